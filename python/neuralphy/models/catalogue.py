@@ -1,0 +1,68 @@
+"""Finding a model by its name or its path."""
+
+import difflib
+import os
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from neuralphy.errors import InputError
+from neuralphy.files import PathLike
+from neuralphy.models import file
+from neuralphy.models.model import Model, from_record
+
+ModelLike: TypeAlias = Model | PathLike | bytes
+"""A model, a shipped model's name, a path, or the contents of a model file."""
+
+SHIPPED = Path(__file__).parent / "shipped"
+SUFFIX = ".safetensors"
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob(f"*{SUFFIX}"))
+
+
+def load(name_or_path: PathLike) -> Any:
+    """A shipped model or a standard constellation by name, a model file, or a points file.
+
+    A name wins over a file of that name in the current folder; write "./qpsk" for the file.
+
+    >>> load("qam-16").bits_per_symbol
+    4
+    """
+    # Modems are models, so their package cannot be imported before this one is.
+    from neuralphy.modem import points_file, standard
+
+    text = os.fspath(name_or_path)
+    name = text.strip().lower()
+    if constellation := standard.by_name(name):
+        return constellation
+    path = SHIPPED / f"{name}{SUFFIX}" if name in shipped_names() else Path(text).expanduser()
+    if not path.is_file():
+        raise InputError(_not_found(text, [*shipped_names(), *standard.COMMON_NAMES]))
+    if path.suffix.lower() in points_file.SUFFIXES:
+        return points_file.read_points(path)
+    model = from_record(file.read(path), text)
+    model.name = path.stem
+    return model
+
+
+def resolve(model: ModelLike, family: str) -> Any:
+    """`model` as an object of `family` ("modem", "estimator" ...), loaded if need be."""
+    if isinstance(model, bytes):
+        model = from_record(file.decode(model, "the received model"), "the received model")
+    elif isinstance(model, str | os.PathLike):
+        model = load(model)
+    elif not isinstance(model, Model):
+        raise InputError(f"give the {family} as an object, a name or a path, not {model!r}")
+    assert isinstance(model, Model)
+    if model.kind.partition(".")[0] != family:
+        raise InputError(f"{model.name} is of the kind {model.kind}, which is no {family}")
+    return model
+
+
+def _not_found(text: str, names: list[str]) -> str:
+    if Path(text).suffix or os.sep in text:
+        return f"there is no model file at {text}"
+    close = difflib.get_close_matches(text.lower(), names, n=1)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    return f"unknown model {text!r}.{hint} Give a file's path, or one of: {', '.join(names)}"

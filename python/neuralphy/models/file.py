@@ -1,0 +1,81 @@
+"""The model file: safetensors, whose metadata holds text and JSON. See docs/formats.md."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from neuralphy.arrays import Array
+from neuralphy.errors import InputError
+
+FORMAT = "neuralphy"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that a model file holds."""
+
+    kind: str
+    tensors: dict[str, Array]
+    config: dict[str, Any]
+    command: str
+    quality: dict[str, float]
+
+
+def encode(record: Record) -> bytes:
+    metadata = {
+        "format": FORMAT,
+        "format_version": str(FORMAT_VERSION),
+        "kind": record.kind,
+        "config": json.dumps(record.config),
+        "command": record.command,
+        "quality": json.dumps({key: float(value) for key, value in record.quality.items()}),
+    }
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    tensors = {key: np.asarray(value, order="C") for key, value in record.tensors.items()}
+    return safetensors.numpy.save(tensors, metadata)
+
+
+def decode(data: bytes, source: str) -> Record:
+    """The record in `data`. `source` names it in messages."""
+    header_size = int.from_bytes(data[:8], "little")
+    if data[8:9] != b"{":
+        cause = "it is empty" if not data else "it is not in the safetensors format"
+        raise InputError(f"{source} is not a neuralphy model file: {cause}")
+    try:
+        metadata = json.loads(data[8 : 8 + header_size]).get("__metadata__") or {}
+        _check_format(metadata, source)
+        return Record(
+            kind=metadata["kind"],
+            tensors=safetensors.numpy.load(data),
+            config=dict(json.loads(metadata["config"])),
+            command=metadata["command"],
+            quality={k: float(v) for k, v in dict(json.loads(metadata["quality"])).items()},
+        )
+    except InputError:
+        raise
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{source} is truncated or damaged ({error})") from None
+
+
+def read(path: Path) -> Record:
+    with path.open("rb") as file:
+        start = file.read(9)
+        # A recording given by mistake may be gigabytes long: refuse it from its first bytes.
+        return decode(start + file.read() if start.endswith(b"{") else start, str(path))
+
+
+def _check_format(metadata: dict[str, str], source: str) -> None:
+    if metadata.get("format") != FORMAT:
+        raise InputError(f"{source} is not a neuralphy model file: another program wrote it")
+    version = int(metadata["format_version"])
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{source} has the newer format version {version}, and this release reads up to "
+            f"version {FORMAT_VERSION}; upgrade gr-neuralphy"
+        )

@@ -1,0 +1,100 @@
+"""The base of everything that is saved as a model file."""
+
+import hashlib
+import importlib
+import json
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+
+from neuralphy.arrays import Array
+from neuralphy.errors import InputError
+from neuralphy.files import PathLike, writing
+from neuralphy.models import file
+
+Parts: TypeAlias = tuple[dict[str, Array], dict[str, Any]]
+"""A model's real-valued tensors, and its settings as plain JSON values."""
+
+M = TypeVar("M", bound="Model")
+
+# Importing a family's package defines its kinds. A file can name no module outside this table.
+_FAMILIES = {
+    "admission": "neuralphy.admission",
+    "compressor": "neuralphy.compression",
+    "estimator": "neuralphy.ofdm.estimators",
+    "hebbian": "neuralphy.hebbian",
+    "modem": "neuralphy.modem",
+    "planes": "neuralphy.information",
+}
+_KINDS: dict[str, type["Model"]] = {}
+
+
+class Model(ABC):
+    """Something designed or learned, with the command that made it and its measured quality.
+
+    A concrete subclass sets `kind` to "family.variant" and defines `parts` and `from_parts`.
+    """
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _KINDS[cls.kind] = cls
+
+    def __init__(self) -> None:
+        self.name = self.kind
+        self.command = ""
+        self.quality: dict[str, float] = {}
+
+    @abstractmethod
+    def parts(self) -> Parts:
+        """What `from_parts` needs to build this model again."""
+
+    @classmethod
+    @abstractmethod
+    def from_parts(cls: type[M], tensors: dict[str, Array], config: dict[str, Any]) -> M:
+        """The model that gave these parts. They come from a file, so their shapes are checked."""
+
+    def facts(self) -> dict[str, str]:
+        """What `neuralphy show` prints about this kind of model."""
+        return {}
+
+    def fingerprint(self) -> bytes:
+        """A SHA-256 digest of the parts, which saving, loading and renaming leave unchanged."""
+        tensors, config = self.parts()
+        digest = hashlib.sha256(json.dumps([self.kind, config], sort_keys=True).encode())
+        for key, tensor in sorted(tensors.items()):
+            digest.update(f"{key}{tensor.shape}".encode() + tensor.tobytes())
+        return digest.digest()
+
+    def to_bytes(self) -> bytes:
+        """The contents of the model file."""
+        return file.encode(file.Record(self.kind, *self.parts(), self.command, self.quality))
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the model file atomically. An existing file is replaced only with `force`."""
+        with writing(path, force) as scratch:
+            scratch.write_bytes(self.to_bytes())
+
+
+def from_record(record: file.Record, source: str) -> Model:
+    family = record.kind.partition(".")[0]
+    if family in _FAMILIES:
+        importlib.import_module(_FAMILIES[family])
+    if record.kind not in _KINDS:
+        raise InputError(
+            f"{source} holds a model of the unknown kind {record.kind!r}; "
+            "a newer gr-neuralphy may read it"
+        )
+    for key, tensor in record.tensors.items():
+        if not np.isfinite(tensor).all():
+            raise InputError(f"{source} is damaged: its tensor {key!r} holds NaN or infinity")
+    try:
+        model = _KINDS[record.kind].from_parts(record.tensors, record.config)
+    except KeyError as error:
+        raise InputError(f"{source} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(f"{source} is damaged: {error}") from None
+    model.command, model.quality = record.command, record.quality
+    return model

@@ -1,0 +1,176 @@
+"""The one reader of users' numbers: .npy arrays, and text tables as people really save them."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from neuralphy.arrays import Array
+from neuralphy.errors import InputError
+from neuralphy.files import PathLike
+
+_Row = tuple[int, list[str]]  # A line number and that line's cells.
+
+_SPACED_SIGN = re.compile(r"(?<=[\d.])\s*([+-])\s*(?=[\d.]+(?:[eE][+-]?\d+)?[ijIJ])")
+_STARTS_AS_NUMBER = re.compile(r"[(+-]*[.,]?\d[\d.,eEijIJ()+-]*")
+_COMMA_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+_PLAIN_INTEGER = re.compile(r"0|[1-9]\d*")
+_PLAIN_TEXT = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " "})
+
+
+@dataclass(frozen=True)
+class Table:
+    values: Array
+    """(rows, columns), float64 or complex128."""
+    header: tuple[str, ...] = ()
+    """A name for each column, or empty."""
+
+
+def read_table(path: PathLike) -> Table:
+    """The numbers in a .npy or text file.
+
+    Text is UTF-8. It may have titles and a header above the numbers, blank rows, "#" comments,
+    commas, semicolons, tabs, bars or spaces between cells, decimal commas, and complex numbers
+    written with i or j. What could be read in two ways is refused.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file at {path}")
+    try:
+        if path.suffix.lower() == ".npy":
+            return Table(_read_npy(path))
+        return _parse(path.read_text(encoding="utf-8-sig", errors="replace"))
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read_npy(path: Path) -> Array:
+    try:
+        with path.open("rb") as file:
+            array = np.lib.format.read_array(file, allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise InputError(f"not a readable .npy array of numbers ({error})") from None
+    if array.dtype.kind not in "biufc" or array.ndim not in (1, 2) or array.size == 0:
+        raise InputError(f"expected a list or table of numbers, not {array.dtype} {array.shape}")
+    return array.reshape(len(array), -1).astype(complex if array.dtype.kind == "c" else float)
+
+
+def _parse(text: str) -> Table:
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text; save it as CSV in UTF-8")
+    text = _SPACED_SIGN.sub(r"\1", text.translate(_PLAIN_TEXT))
+    lines = [(i, line) for i, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;|"')]
+    data = [line for _, line in lines if not line.lstrip().startswith("#")]
+    separator = _separator(data[len(data) // 2 :][:100])
+    rows = [(number, _cells(line, separator)) for number, line in lines]
+    start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
+    if start is None:
+        raise InputError("it holds no rows of numbers")
+    body = [row for row in rows[start:] if not row[1][0].startswith("#")]
+    header = rows[start - 1][1] if start else []
+    if separator == "," and _has_decimal_commas(header, body):
+        body = [(number, [",".join(cells)]) for number, cells in body]
+    return _table(header, body)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator of these rows of numbers; a space stands for any run of white space."""
+    for separator in ";\t|":
+        if all(separator in line.strip() for line in lines):
+            return separator
+    spaced = all(re.search(r"[^\s,]\s+[^\s,]", line.partition("#")[0]) for line in lines)
+    return " " if spaced else ","
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if not line.lstrip().startswith("#"):
+        line = line.partition(" #")[0]
+    if separator == " ":
+        return [cell.strip('"') for cell in line.split()]
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    cells = [cell.strip() for cell in cells]
+    while len(cells) > 1 and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _number(cell: str) -> complex | None:
+    cell = cell.replace(",", ".").removeprefix("'")
+    if cell[-1:] in ("i", "I"):
+        cell = cell[:-1] + "j"
+    try:
+        # A lone "I" or "j" is a column's name.
+        return None if cell.lower() == "j" else complex(cell)
+    except ValueError:
+        return None
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Whether a row starts the numbers. A mistyped row does, so that it is reported, not lost."""
+    first = next(filter(None, cells), "")
+    return not cells[0].startswith("#") and (
+        _number(first) is not None
+        or bool(_STARTS_AS_NUMBER.fullmatch(first))
+        or sum(_number(cell) is not None for cell in cells) > len(cells) / 2
+    )
+
+
+def _has_decimal_commas(header: list[str], body: list[_Row]) -> bool:
+    """Whether rows split at commas were really one column of numbers with decimal commas."""
+    rows = [cells for _, cells in body]
+    if any("." in cell for cells in rows for cell in cells):
+        return False
+    if any(cells[-1][-1:] in ("i", "j") and len(cells) > 1 for cells in rows):
+        # Split, "0,5-0,5j" ends in a bare imaginary number, and starts with a bare real one.
+        return not any(cells[0][-1:] in ("i", "j", ")") and len(cells) > 1 for cells in rows)
+    pairs = [cells for cells in rows if len(cells) != 1]
+    if len(header) == 2 or not all(_DECIMAL_COMMA.fullmatch(",".join(cells)) for cells in pairs):
+        return False
+    return len(pairs) < len(rows) or not all(_PLAIN_INTEGER.fullmatch(cells[1]) for cells in pairs)
+
+
+def _table(header: list[str], body: list[_Row]) -> Table:
+    # A spreadsheet may leave empty columns on the left.
+    indent = min(next((i for i, cell in enumerate(cells) if cell), 0) for _, cells in body)
+    first_line, width = body[0][0], len(body[0][1]) - indent
+    _refuse_digit_groups(body)
+    values = np.empty((len(body), width), complex)
+    for row, (line, cells) in enumerate(body):
+        numbers = [_number(cell) for cell in cells[indent:]]
+        if None in numbers:
+            cell = cells[indent + numbers.index(None)]
+            raise InputError(
+                f"line {line}: {cell!r} is not a number"
+                if cell
+                else f"line {line} has an empty cell"
+            )
+        if len(numbers) != width:
+            raise InputError(
+                f"line {line} has {len(numbers)} numbers, but line {first_line} has {width}"
+            )
+        values[row] = numbers
+    written_complex = any(
+        cell.rstrip(")")[-1:] in ("i", "j", "I", "J") for _, c in body for cell in c
+    )
+    names = [name for name in header[indent:] if name != "#" or len(header) - indent == width]
+    return Table(
+        values if written_complex else values.real.copy(),
+        tuple(name.lstrip("# ") for name in names) if len(names) == width else (),
+    )
+
+
+def _refuse_digit_groups(body: list[_Row]) -> None:
+    """ "1,234" is a decimal only where another cell shows that commas are decimal marks."""
+    with_comma = [(line, cell) for line, cells in body for cell in cells if "," in cell]
+    if with_comma and all(_COMMA_GROUPED.fullmatch(cell) for _, cell in with_comma):
+        line, cell = with_comma[0]
+        raise InputError(
+            f"line {line}: the comma in {cell!r} may mark decimals or thousands; "
+            "write decimals with a point and leave out thousands separators"
+        )

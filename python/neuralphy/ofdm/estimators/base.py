@@ -1,0 +1,105 @@
+"""What every channel estimator offers, and the checks on what it is given."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuralphy.arrays import Array
+from neuralphy.errors import InputError
+from neuralphy.models import Model
+from neuralphy.ofdm.estimators.modes import quiet_modes
+from neuralphy.ofdm.grid import Grid
+
+_CHUNK_FRAMES = 256  # Keeps the intermediate arrays in cache, and memory flat.
+_NOISE_LIMITS = 1e-12, 1e6  # Of noise over frame power; float32 can tell nothing outside them.
+
+
+class Estimator(Model):
+    """Estimates the response on `grid.carriers` from noisy values on `grid.pilots`.
+
+    Each frame is scaled to unit power on the way in and back on the way out, so every estimator
+    takes any gain. A subclass defines `_estimate` on the scaled frames.
+    """
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        self.grid = grid
+
+    def estimate(self, ls: ArrayLike, n0: ArrayLike | None = None) -> Array:
+        """The response: complex64 (frames, fft_len) in centred order, zero off the carriers.
+
+        `ls` is complex (frames, fft_len), received over sent; only the pilots are read. `n0` is
+        the noise power of `ls`: one value, one a frame, or None to estimate it from each frame.
+        A frame that is all zero, or holds NaN or infinity, gives zeros.
+        """
+        frames = self._checked_frames(ls)
+        noise = None if n0 is None else _checked_noise(n0, len(frames))
+        out = np.zeros(frames.shape, np.complex64)
+        for rows, y, power in self._scaled(frames):
+            t = self._noise(y) if noise is None else noise[rows] / power
+            t = np.fmin(np.fmax(t, _NOISE_LIMITS[0]), _NOISE_LIMITS[1]).astype(np.float32)
+            gain = np.sqrt(power).astype(np.float32)[:, None]
+            out[rows[:, None], self.grid.carrier_index] = self._estimate(y, t) * gain
+        return out.reshape(np.shape(ls))
+
+    def noise(self, ls: ArrayLike) -> Array:
+        """The noise power of each frame of `ls`, from that frame alone: (frames,)."""
+        frames = self._checked_frames(ls)
+        out = np.zeros(len(frames))
+        for rows, y, power in self._scaled(frames):
+            out[rows] = self._noise(y) * power
+        return out
+
+    @abstractmethod
+    def _estimate(self, y: Array, t: Array) -> Array:
+        """(frames, carriers) from `y`, complex64 (frames, pilots) of unit power, with noise `t`."""
+
+    def _noise(self, y: Array) -> Array:
+        """The noise power of each frame of `y`: what lies at delays where no path is expected."""
+        return np.mean(np.abs(y @ self._quiet_modes) ** 2, axis=1)
+
+    @cached_property
+    def _quiet_modes(self) -> Array:
+        return quiet_modes(self.grid)
+
+    def facts(self) -> dict[str, str]:
+        return {"grid": str(self.grid)}
+
+    def _scaled(self, frames: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Chunks of the usable frames: their rows, their pilots at unit power, and their power."""
+        for start in range(0, len(frames), _CHUNK_FRAMES):
+            pilots = frames[start : start + _CHUNK_FRAMES].take(self.grid.pilot_index, axis=1)
+            parts = pilots.astype(complex).view(float)
+            power = np.einsum("ij,ij->i", parts, parts) / pilots.shape[1]
+            rows = np.flatnonzero((power > 0) & (power < np.inf))
+            if len(rows) < len(power):
+                parts, power = parts[rows], power[rows]
+            if len(rows):
+                parts *= power[:, None] ** -0.5
+                yield start + rows, parts.astype(np.float32).view(np.complex64), power
+
+    def _checked_frames(self, ls: ArrayLike) -> Array:
+        frames = np.asarray(ls)
+        if frames.dtype.kind not in "iufc":
+            raise InputError(f"ls must hold numbers, not {frames.dtype}")
+        if frames.ndim not in (1, 2) or frames.shape[-1] != self.grid.fft_len:
+            raise InputError(
+                f"{self.name} is for FFT size {self.grid.fft_len}, so ls must have the shape "
+                f"(frames, {self.grid.fft_len}), not {frames.shape}"
+            )
+        return frames.reshape(-1, self.grid.fft_len)
+
+
+def _checked_noise(n0: ArrayLike, frames: int) -> Array:
+    noise = np.asarray(n0)
+    if noise.dtype.kind not in "iuf":
+        raise InputError(f"n0 must be a real noise power, or None; not {noise.dtype}")
+    if noise.size not in (1, frames):
+        raise InputError(f"n0 has {noise.size} values for {frames} frames")
+    # Among many, a NaN belongs to a spoilt frame, and must not stop the others.
+    if (noise < 0).any() or (noise.ndim == 0 and not np.isfinite(noise)):
+        raise InputError(f"n0 must be finite and not negative, not {np.min(noise):g}")
+    return np.full(frames, noise.reshape(-1), float)

@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - gnuradio>=3.10.11,<3.11
   - libopenblas # gr-fec does not import without it
+  - qwt=6.3.0=*_0 # later builds use Qt 6, and then every Qt sink aborts
   - pytorch-cpu
   - scipy
   - matplotlib-base

@@ -11,7 +11,7 @@ from neuralphy.models import file
 from neuralphy.models.model import Model, from_record
 
 ModelLike: TypeAlias = Model | PathLike | bytes
-"""A model, a shipped model's name, a path, or the contents of a model file."""
+"""A model, its name, its path or its file's contents. A `digital.constellation` serves too."""
 
 SHIPPED = Path(__file__).parent / "shipped"
 SUFFIX = ".safetensors"
@@ -52,6 +52,10 @@ def resolve(model: ModelLike, family: str) -> Any:
         model = from_record(file.decode(model, "the received model"), "the received model")
     elif isinstance(model, str | os.PathLike):
         model = load(model)
+    elif hasattr(model, "rotational_symmetry"):
+        from neuralphy.stock.constellations import modem_of
+
+        model = modem_of(model)
     elif not isinstance(model, Model):
         raise InputError(f"give the {family} as an object, a name or a path, not {model!r}")
     assert isinstance(model, Model)

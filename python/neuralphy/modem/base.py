@@ -93,9 +93,9 @@ class Modem(Model):
 
     def to_gnuradio(self) -> Any:
         """The points, unscaled, as a `digital.constellation` for stock blocks."""
-        from neuralphy.stock.constellations import export_constellation
+        from neuralphy.stock.constellations import StockConstellation
 
-        return export_constellation(self._samples)
+        return StockConstellation(self)
 
     def facts(self) -> dict[str, str]:
         return {"points (M)": str(self.m), "real dimensions (N)": str(self.n)}

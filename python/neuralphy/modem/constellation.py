@@ -30,10 +30,10 @@ class Constellation(Modem):
 
     @classmethod
     def from_gnuradio(cls, constellation: Any) -> "Constellation":
-        """The points of a `digital.constellation`, labelled as its stock blocks send them."""
-        from neuralphy.stock.constellations import import_points
+        """The points of a `digital.constellation`, labelled in their order."""
+        from neuralphy.stock.constellations import modem_of
 
-        return cls(import_points(constellation))
+        return cls(modem_of(constellation).points)
 
     def _decide(self, y: Array) -> Array:
         return _native.best_labels(y, self._weights)

@@ -1,0 +1,129 @@
+"""The ports and tags that the mapper and the demappers share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from neuralphy.arrays import Array
+from neuralphy.blocks.base import Block
+from neuralphy.blocks.messages import model_from_message
+from neuralphy.errors import InputError
+from neuralphy.models import ModelLike, resolve
+from neuralphy.modem import Modem
+
+MAX_LABELS = 256
+_BUFFER_ITEMS = 1 << 18
+_END_OF_BURST = pmt.intern("tx_eob")
+
+
+class SymbolBlock(Block):
+    """Turns each symbol's input items into its output items, for a modem that may change.
+
+    A tag moves to the first output item of its symbol, and `tx_eob` to the last. The values of
+    length tags are rescaled. A modem that changes the rate waits for the current packet to end.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        in_type: type,
+        out_type: type,
+        modem: ModelLike,
+        length_tag_key: str | Sequence[str],
+    ) -> None:
+        super().__init__(
+            name, [in_type], [out_type], input_items=_BUFFER_ITEMS, output_items=_BUFFER_ITEMS
+        )
+        keys = [length_tag_key] if isinstance(length_tag_key, str) else length_tag_key
+        self._length_keys = [pmt.intern(key) for key in keys if key]
+        self._packet_end = 0
+        # What is left of a symbol that did not fit in the output buffer.
+        self._remainder: Array = np.empty(0, out_type)
+        self.set_modem(modem)
+        self._active = self.modem
+        self.listen("modem", lambda message: self.set_modem(model_from_message(message, "modem")))
+
+    def set_modem(self, modem: ModelLike) -> None:
+        """Change to another modem: an object, a name or a path. Safe while running."""
+        resolved: Modem = resolve(modem, "modem")
+        if resolved.m > MAX_LABELS:
+            raise InputError(
+                f"labels are one a byte, so M is at most {MAX_LABELS} in a flowgraph; "
+                f"{resolved.name} has M = {resolved.m}"
+            )
+        self.items_per_symbol(resolved)
+        self.modem = resolved
+
+    def items_per_symbol(self, modem: Modem) -> tuple[int, int]:
+        """How many items one symbol takes at the input, and gives at the output."""
+        raise NotImplementedError
+
+    def convert(self, modem: Modem, items: Array, out: Array) -> None:
+        """Fill `out` from `items`. Both hold the same whole number of symbols."""
+        raise NotImplementedError
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        self._adopt_modem()
+        return [0 if len(self._remainder) else self.items_per_symbol(self._active)[0]]
+
+    def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
+        items, out = inputs[0], outputs[0]
+        if not len(self._remainder):
+            taken, given = self.items_per_symbol(self._active)
+            count = min(len(items) // taken, max(1, len(out) // given))
+            if self.modem is not self._active and self._items_left_in_packet() >= taken:
+                count = min(count, self._items_left_in_packet() // taken)
+            fits = count * given <= len(out)
+            target = out[: count * given] if fits else np.empty(given, out.dtype)
+            self.convert(self._active, items[: count * taken], target)
+            self._carry_tags(count * taken, taken, given)
+            self.consume_each(count * taken)
+            if fits:
+                return count * given
+            self._remainder = target
+        count = min(len(out), len(self._remainder))
+        out[:count], self._remainder = self._remainder[:count], self._remainder[count:]
+        return count
+
+    def _items_left_in_packet(self) -> int:
+        return self._packet_end - self.nitems_read(0)
+
+    def _adopt_modem(self) -> None:
+        wanted = self.modem
+        if wanted is not self._active:
+            rate = self.items_per_symbol(self._active)
+            if rate == self.items_per_symbol(wanted) or self._items_left_in_packet() < rate[0]:
+                self._active = wanted
+
+    def _carry_tags(self, span: int, taken: int, given: int) -> None:
+        read, written = self.nitems_read(0), self.nitems_written(0)
+        # Tags that stay where they are can be left to the scheduler, which is far quicker.
+        unmoved = taken == given == 1 and read == written
+        self.set_tag_propagation_policy(gr.TPP_ALL_TO_ALL if unmoved else gr.TPP_DONT)
+        if unmoved:
+            for key in self._length_keys:
+                for tag in self.get_tags_in_range(0, read, read + span, key)[-1:]:
+                    self._packet_end = tag.offset + (_length(tag.value) or 0)
+            return
+        add_tag, length_keys = self.gateway.add_item_tag, self._length_keys
+        for tag in self.get_tags_in_range(0, read, read + span):
+            offset, key = tag.offset, tag.key
+            symbol = (offset - read) // taken
+            position = written + symbol * given
+            # Symbols are interned, and pybind11 keeps one Python object for each.
+            if key in length_keys and (length := _length(tag.value)) is not None:
+                self._packet_end = offset + length
+                tag.value = pmt.from_long(((offset + length - read) // taken - symbol) * given)
+            elif key is _END_OF_BURST:
+                position += given - 1
+            tag.offset = position
+            add_tag(0, tag)
+
+
+def _length(value: Any) -> int | None:
+    if pmt.is_integer(value):
+        return pmt.to_long(value)
+    return pmt.to_uint64(value) if pmt.is_uint64(value) else None

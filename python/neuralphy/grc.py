@@ -1,0 +1,20 @@
+"""What the GRC block definitions call while a flowgraph is edited. Nothing here trains."""
+
+from typing import Any
+
+from neuralphy.errors import InputError
+from neuralphy.models import ModelLike, resolve
+
+
+def modem_variable(modem: ModelLike) -> Any:
+    """The value of the Modem variable, which both our blocks and stock blocks accept."""
+    return resolve(modem, "modem").to_gnuradio()
+
+
+def model_is_found_and_readable(model: ModelLike, family: str) -> bool:
+    """For a block's `asserts`. GRC shows only the text of one that fails, hence the long name."""
+    try:
+        resolve(model, family)
+    except (InputError, OSError):
+        return False
+    return True

@@ -1,0 +1,36 @@
+"""Running the command line in tests."""
+
+import contextlib
+import io
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from neuralphy.cli import main
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+def neuralphy(*arguments):
+    """Run a command in this process, which saves importing everything again."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as exit_:
+            code = exit_.code
+    if isinstance(code, str):
+        return Result(1, out.getvalue(), err.getvalue() + code)
+    return Result(code or 0, out.getvalue(), err.getvalue())
+
+
+def python(*arguments, timeout=90, **options):
+    """Run a new interpreter."""
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    return Result(done.returncode, done.stdout, done.stderr)

@@ -4,6 +4,7 @@ from neuralphy.lazy import exports
 
 _HOMES = {
     "OnlineDemapper": "online",
+    "autoencoder": "end_to_end",
     "export_network": "export",
 }
 

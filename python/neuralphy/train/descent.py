@@ -1,0 +1,67 @@
+"""The optimiser and the trainable constellation that every way of training a modem shares."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from neuralphy.errors import InputError
+from neuralphy.progress import Progress
+from neuralphy.train.task import Task, paired
+
+
+class Descent:
+    """Adam on modules, each with its own rate, which warms up and then falls to zero."""
+
+    def __init__(self, rates: Sequence[tuple[nn.Module, float]], steps: int) -> None:
+        groups = [{"params": list(module.parameters()), "lr": rate} for module, rate in rates]
+        self._parameters = [p for module, _ in rates for p in module.parameters()]
+        self._optimiser = torch.optim.Adam(groups, betas=(0.9, 0.95), eps=1e-12)
+        self._rates = [rate for _, rate in rates]
+        self._steps = steps
+        self._taken = 0
+
+    def step(self, cost: Tensor) -> None:
+        if not cost.isfinite():
+            raise InputError("the channel gave NaN or infinite samples or gradients in training")
+        part = self._taken / self._steps
+        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate * min(1, 10 * part + 0.1) * (1 - part)
+        self._optimiser.zero_grad()
+        # A channel may have parameters of its own, which must be left alone.
+        cost.backward(inputs=self._parameters)  # type: ignore[no-untyped-call]
+        self._optimiser.step()
+        self._taken += 1
+
+
+class Table(nn.Module):
+    """An encoder that is a row for each label: a dense layer on one-hot input, with no waste.
+
+    Near saturation a point's outward gradient is tiny beside the sideways one. So each sample
+    also has a drive, ln of a gain, which lets Adam scale the two separately.
+    """
+
+    def __init__(self, task: Task, points: Tensor) -> None:
+        super().__init__()
+        self._task = task
+        # Steps must suit the inner points, even when the outer ones lie far into saturation.
+        lengths = points.norm(dim=-1, keepdim=True) / task.n**0.5
+        self._unit = lengths.quantile(0.4, -2, keepdim=True) + 0.05 * lengths.mean(-2, keepdim=True)
+        self.rows = nn.Parameter(points / self._unit)
+        self.drives = nn.Parameter(torch.zeros_like(paired(points)[..., :1]))
+        self.rate = 0.15 * task.m ** (-1 / max(2, task.n))
+
+    def forward(self) -> Tensor:
+        """The points, within the task's power limit."""
+        pairs, peak = paired(self.rows * self._unit), self._task.peak
+        if peak is None:
+            return self._task.limited((pairs * self.drives.exp()).flatten(-2)[..., : self._task.n])
+        with torch.no_grad():
+            self.drives.clamp_(max=(peak / pairs.norm(dim=-1, keepdim=True)).log())
+        # Projecting the parameters, not the output, lets a point on the rim come back inside.
+        return (pairs * self.drives.exp()).flatten(-2)[..., : self._task.n]
+
+
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """The `Progress` of a stage that takes the whole from `start` to `end`."""
+    return lambda done: progress(start + (end - start) * done)

@@ -1,0 +1,149 @@
+"""Training the encoder against a radial-basis decoder whose weights are tied to it.
+
+The decoder has one Gaussian unit a point, with the mean and covariance that the channel gives that
+point. It is never behind the encoder, so a few hundred steps do what a dense decoder needs tens
+of thousands for. Rival constellations train side by side, and the worse ones are dropped.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neuralphy.arrays import Array
+from neuralphy.progress import Progress, silent
+from neuralphy.train.descent import Descent, Table, within
+from neuralphy.train.starts import starting_points
+from neuralphy.train.task import Task
+
+STEPS = 800
+# Where errors are too rare to learn from, noise is added until this share of the bits is lost.
+_FIRST_FLOOR, _LAST_FLOOR = 0.15, 3e-4
+# Each stage's share of the steps, and the share of the rivals that go into it.
+_STAGES = ((0.3, 1.0), (0.25, 0.25), (0.45, 0.0))
+_DRAWS_FOR_MOMENTS = 32
+
+
+def shape(
+    task: Task, steps: int = STEPS, progress: Progress = silent, rival: Array | None = None
+) -> tuple[Tensor, float]:
+    """The best points (M, N) from fresh starts and perhaps a `rival`, and the last noise used."""
+    count = int(np.clip(512 // task.m, 1 if task.m > 512 else 4, 12))
+    starts = starting_points(task.m, task.n, count, task.loss == "bits", task.rng)
+    points, n0 = _levelled(task, task.tensor(starts))
+    if rival is not None:
+        points = torch.cat([task.limited(task.tensor(rival))[None], points])
+    done = 0.0
+    for index, (share, kept) in enumerate(_STAGES):
+        if index:
+            order = measured_cost(task, points, n0).argsort()
+            points = points[order[: max(1, math.ceil(kept * count))]]
+        report = within(progress, done, done + share)
+        points, n0 = _descend(task, points, n0, math.ceil(share * steps), not index, report)
+        done += share
+    return points[0], n0
+
+
+def refine(task: Task, points: Array, steps: int) -> Tensor:
+    """`points` moved to the nearest optimum, so that each keeps its label and neighbours."""
+    start = task.limited(task.tensor(points))[None]
+    n0 = _noise_for(task, start, _LAST_FLOOR)
+    return _descend(task, start, n0, steps, first=False, progress=silent)[0][0]
+
+
+@torch.no_grad()
+def measured_cost(task: Task, points: Tensor, n0: float, symbols: int = 1 << 16) -> Tensor:
+    """The share of the bits that each rival (K, M, N) loses. All meet the same white noise."""
+    repeats = _repeats(task, 1)
+    rounds = math.ceil(symbols / (task.m * repeats * max(1, task.m // 256)))
+    costs = [_cost(task, points, n0, repeats, 1e-2, shared_noise=True)]
+    for _ in range(rounds - 1):
+        costs.append(_cost(task, points, n0, repeats, costs[0].min().item(), shared_noise=True))
+    return torch.stack(costs).mean(0)
+
+
+def moments(arrived: Tensor) -> tuple[Tensor, Tensor]:
+    """The means (..., M, width) and covariances of draws (..., M, repeats, width)."""
+    means = arrived.mean(-2, keepdim=True)
+    offsets = arrived - means
+    return means.squeeze(-2), offsets.mT @ offsets / (arrived.shape[-2] - 1)
+
+
+def _descend(
+    task: Task, points: Tensor, n0: float, steps: int, first: bool, progress: Progress
+) -> tuple[Tensor, float]:
+    encoder = Table(task, points)
+    descent = Descent([(encoder, encoder.rate * (2 if first else 1))], steps)
+    repeats = _repeats(task, len(points))
+    lowest = _FIRST_FLOOR
+    for step in range(steps):
+        costs = _cost(task, encoder(), n0, repeats, lowest)
+        lowest = costs.min().item()
+        descent.step(costs.sum())
+        warmth = max(0, 1 - 1.5 * step / steps) if first else 0
+        floor = _LAST_FLOOR * (_FIRST_FLOOR / _LAST_FLOOR) ** warmth
+        n0 = max(task.n0, n0 * (1.03 if lowest < floor else 0.97))
+        progress((step + 1) / steps)
+    return task.limited(encoder().detach()), n0
+
+
+def _cost(
+    task: Task, points: Tensor, n0: float, repeats: int, expected: float, shared_noise: bool = False
+) -> Tensor:
+    """Each rival's cost (K,), by importance sampling for a cost near `expected`."""
+    draws = repeats if task.channel is None else max(repeats, _DRAWS_FOR_MOMENTS, 8 * task.n)
+    arrived = task.arrive(points, draws)
+    # Scores are differences of large squares, which an offset would rob of their precision.
+    arrived = arrived - arrived.detach().mean((-3, -2), keepdim=True)
+    y = arrived[..., :repeats, :]
+    width = y.shape[-1]
+    # Errors come from rare, long noise vectors: draw them more often, and weigh them less.
+    boost = 1 + max(0, -math.log(max(expected, _LAST_FLOOR)) - 1.5) * 1.5 / width
+    noise = task.add_noise(torch.zeros_like(y[:1] if shared_noise else y), boost * n0)
+    weights = boost ** (width / 2) * torch.exp(noise.square().sum(-1) * (1 / boost - 1) / n0)
+    y = (y + noise).flatten(-3, -2)
+    if task.channel is None:
+        means = arrived[..., 0, :]
+        scores = torch.baddbmm(-means.square().sum(-1)[:, None] / n0, y, means.mT * (2 / n0))
+    else:
+        scores = _gaussian_scores(y, *moments(arrived), n0)
+    return (weights * task.costs(scores.unflatten(-2, (task.m, repeats)))).mean((-2, -1))
+
+
+def _gaussian_scores(y: Tensor, means: Tensor, spreads: Tensor, n0: float) -> Tensor:
+    """ln p(y | point) up to a constant, (K, symbols, M), as one matrix product."""
+    white = n0 / 2 + 1e-5 * spreads.detach().amax((-2, -1), keepdim=True)
+    covariances = spreads + white * torch.eye(y.shape[-1], device=y.device)
+    precisions = torch.linalg.inv_ex(covariances).inverse
+    linear = (precisions * means[..., None, :]).sum(-1)
+    constant = -0.5 * ((linear * means).sum(-1) + torch.linalg.slogdet(covariances).logabsdet)
+    features = torch.cat([y, (y[..., :, None] * y[..., None, :]).flatten(-2)], -1)
+    weights = torch.cat([linear, -0.5 * precisions.flatten(-2)], -1)
+    return torch.baddbmm(constant[:, None], features, weights.mT)
+
+
+def _repeats(task: Task, rivals: int) -> int:
+    """How often a step sends each point: an even number, for about 2^18 scores."""
+    return 2 * int(np.clip((1 << 17) // (rivals * task.m**2), 1 if task.m > 256 else 4, 128))
+
+
+def _levelled(task: Task, starts: Tensor) -> tuple[Tensor, float]:
+    """The starts at the level that suits the channel, and the noise to begin with."""
+    if task.peak is None:
+        starts = task.limited(starts)
+        return starts, _noise_for(task, starts, _FIRST_FLOOR)
+    levels = task.peak * task.tensor(0.7 ** np.arange(20))
+    trials = task.limited(starts[0] * levels[:, None, None])
+    n0 = _noise_for(task, trials, _FIRST_FLOOR)
+    costs = torch.cat([measured_cost(task, trial[None], n0, 2048) for trial in trials])
+    return task.limited(starts * levels[costs.argmin()]), n0
+
+
+def _noise_for(task: Task, points: Tensor, floor: float) -> float:
+    """The task's noise, raised if need be until even the best rival loses `floor` of its bits."""
+    with torch.no_grad():
+        n0 = max(task.n0, task.arrive(points, 2).var(-3).max().item())
+    while n0 > task.n0 and min(measured_cost(task, x[None], n0, 1).item() for x in points) > floor:
+        n0 /= 3
+    return max(task.n0, n0)

@@ -1,0 +1,117 @@
+"""What a modem is trained for: its size, power limit, channel, noise and loss."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neuralphy.arrays import to_bits
+from neuralphy.errors import InputError
+from neuralphy.modem.base import bits_for
+
+LOSSES = ("symbols", "bits")
+MAX_POINTS = 4096
+# Points stay this far inside a peak limit, so that rounding to complex64 cannot cross it.
+_INSIDE = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class Task:
+    """`channel` maps complex (symbols, samples a symbol) to the same, ahead of the white noise.
+
+    With `peak` no complex sample exceeds that amplitude. Without it the mean energy is 1/2 a real
+    dimension. Points are real (..., M, N), where the leading axes count rival constellations.
+    """
+
+    m: int
+    n: int
+    loss: str
+    n0: float
+    peak: float | None
+    channel: Callable[[Tensor], Tensor] | None
+    rng: np.random.Generator
+    device: torch.device = torch.device("cpu")  # noqa: RUF009 (a device is immutable)
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.tensor(np.asarray(values), dtype=torch.float32, device=self.device)
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.from_numpy(self.rng.standard_normal(shape, np.float32)).to(self.device)
+
+    def limited(self, points: Tensor) -> Tensor:
+        """The nearest points that keep to the power limit."""
+        if self.peak is None:
+            return points * (2 * points.square().mean((-2, -1), keepdim=True)).rsqrt()
+        pairs = paired(points)
+        excess = (pairs.square().sum(-1, keepdim=True) / (self.peak * _INSIDE) ** 2).clamp(min=1)
+        return (pairs * excess.rsqrt()).flatten(-2)[..., : self.n]
+
+    def arrive(self, points: Tensor, repeats: int) -> Tensor:
+        """Each point after the channel, before the white noise: (..., M, repeats, width).
+
+        The width is N in white noise alone. Else it is rounded up to whole samples, because a
+        channel may turn the last I of an odd N into the Q that was sent empty.
+        """
+        sent = points.unsqueeze(-2).expand(*points.shape[:-1], repeats, self.n)
+        if self.channel is None:
+            return sent
+        samples = torch.view_as_complex(paired(sent).contiguous())
+        received = self.channel(samples.flatten(0, -2))
+        return torch.view_as_real(received.reshape(samples.shape)).flatten(-2)
+
+    def add_noise(self, arrived: Tensor, n0: float | Tensor) -> Tensor:
+        """Noise in opposite pairs, whose first-order effects on a gradient cancel."""
+        *points, repeats, width = arrived.shape
+        half = self.normal(*points, repeats // 2, width)
+        return arrived + torch.cat([half, -half], -2) * (n0 / 2) ** 0.5
+
+    def costs(self, scores: Tensor) -> Tensor:
+        """Each symbol's cross-entropy as a share of ln M, from scores (..., M sent, repeats, M)."""
+        if self.loss == "symbols":
+            return symbol_costs(scores)
+        chances = (scores.softmax(-1) @ self._bit_values).unflatten(-1, (2, -1))
+        right = (chances * self._bit_values.unflatten(-1, (2, -1))[:, None]).sum(-2)
+        return -(right + 1e-30).log2().mean(-1)
+
+    @cached_property
+    def _bit_values(self) -> Tensor:
+        """(M, 2·bits): which of a label's bits are 0, then which are 1."""
+        bits = to_bits(np.arange(self.m), bits_for(self.m))
+        return self.tensor(np.hstack([1 - bits, bits]))
+
+
+def symbol_costs(scores: Tensor) -> Tensor:
+    return scores.log_softmax(-1).diagonal(dim1=-3, dim2=-1).mT / -math.log(scores.shape[-1])
+
+
+def paired(points: Tensor) -> Tensor:
+    """Real (..., N) as (..., samples, 2). For odd N the last Q is zero."""
+    return torch.nn.functional.pad(points, (0, points.shape[-1] % 2)).unflatten(-1, (-1, 2))
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].partition(". ")[0]
+        raise InputError(f"torch cannot use the device {name!r}: {cause}") from None
+    return device
+
+
+@contextmanager
+def training() -> Iterator[None]:
+    """Gradients on, and one thread: on tensors this small, more only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)

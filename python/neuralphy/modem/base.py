@@ -98,7 +98,10 @@ class Modem(Model):
         return StockConstellation(self)
 
     def facts(self) -> dict[str, str]:
-        return {"points (M)": str(self.m), "real dimensions (N)": str(self.n)}
+        from neuralphy.modem.metrics import geometry
+
+        figures = {name: f"{value:.6g}" for name, value in geometry(self).items()}
+        return {"points (M)": str(self.m), "real dimensions (N)": str(self.n)} | figures
 
     def checked_labels(self, labels: ArrayLike) -> Array:
         array = np.asarray(labels)

@@ -1,0 +1,1 @@
+"""The optimisers behind `neuralphy.modem.design`."""

@@ -1,0 +1,22 @@
+"""What can be designed, checked before any work starts."""
+
+from neuralphy.errors import InputError, finite, integer
+
+MAX_POINTS = 1024
+MAX_DIMENSIONS = 64
+LOWEST_SNR_DB, HIGHEST_SNR_DB = -20.0, 80.0
+
+
+def checked_size(m: int, n: int) -> tuple[int, int]:
+    return (
+        integer("a design's M", m, 2, MAX_POINTS),
+        integer("a design's N", n, 1, MAX_DIMENSIONS),
+    )
+
+
+def checked_snr(snr_db: float) -> float:
+    if not LOWEST_SNR_DB <= finite("snr_db", snr_db) <= HIGHEST_SNR_DB:
+        raise InputError(
+            f"a design's snr_db must be from {LOWEST_SNR_DB:g} to {HIGHEST_SNR_DB:g}, not {snr_db:g}"
+        )
+    return float(snr_db)

@@ -3,9 +3,14 @@
 from neuralphy.lazy import exports
 
 _HOMES = {
+    "adaptive_demapper": "adaptive",
+    "constellation_source": "live_search",
+    "decorrelator": "hebbian",
     "demapper": "mapping",
     "mapper": "mapping",
+    "principal_subspace": "hebbian",
     "soft_demapper": "mapping",
+    "whitened_subspace": "hebbian",
 }
 
 __all__ = sorted(_HOMES)

@@ -1,0 +1,69 @@
+id: neuralphy_constellation_source
+label: Constellation Search
+category: '[NeuralPHY]/Modems'
+flags: [python]
+
+parameters:
+-   id: m
+    label: Points (M)
+    dtype: int
+    default: 16
+-   id: n
+    label: Dimensions (N)
+    dtype: int
+    default: 2
+-   id: snr_db
+    label: SNR (dB)
+    dtype: raw
+    default: None
+    hide: part
+-   id: steps
+    label: Steps
+    dtype: raw
+    default: None
+    hide: part
+-   id: samples_per_step
+    label: Samples per Step
+    dtype: int
+    default: 1024
+-   id: seed
+    label: Seed
+    dtype: int
+    default: 0
+
+inputs:
+-   domain: message
+    id: restart
+    optional: true
+
+outputs:
+-   domain: stream
+    dtype: complex
+-   domain: message
+    id: modem
+    optional: true
+
+asserts:
+-   ${ 2 <= m <= 1024 }
+-   ${ 1 <= n <= 64 }
+-   ${ samples_per_step >= 1 }
+-   ${ seed >= 0 }
+
+templates:
+    imports: import neuralphy
+    make: neuralphy.blocks.constellation_source(m=${m}, n=${n}, snr_db=${snr_db}, steps=${steps}, samples_per_step=${samples_per_step}, seed=${seed})
+    callbacks:
+    - set_seed(${seed})
+
+documentation: |-
+    Runs the gradient search of Liu et al. while the flowgraph runs, and streams the current points over and over, so that a constellation sink shows them settle. Put a throttle after it: the search takes one step for each Samples per Step.
+
+    The modem port carries the points to a Mapper or a Demapper: at the start, every 25 steps, and at the end, when they also get good bit labels. Those blocks take M up to 256.
+
+    SNR: the SNR whose error rate the search lowers. None chooses one at which the points pack closely.
+
+    Steps: None is the paper's count, 1,000 up to two dimensions and 3,000 above.
+
+    Seed: a new seed, or any message on restart, starts again from new random points. The search finds a local optimum; "neuralphy design" finds the best one.
+
+file_format: 1

@@ -1,0 +1,1 @@
+"""From bytes to the symbols of a frame and back: the stock frame, and our own."""

@@ -1,0 +1,71 @@
+"""Measuring the preamble and reading the header."""
+
+import numpy as np
+
+from neuralphy.arrays import Array
+from neuralphy.ofdm.framing.base import Framing
+from neuralphy.ofdm.reception.channel import (
+    Smoother,
+    equalise,
+    fit_interference,
+    is_significant,
+    sound,
+)
+from neuralphy.ofdm.reception.demodulator import Demodulator
+from neuralphy.ofdm.reception.frames import Frames
+from neuralphy.ofdm.reception.history import History
+from neuralphy.ofdm.reception.maths import energy, phasors, power
+
+
+class HeaderReader:
+    def __init__(self, framing: Framing, smoother: Smoother) -> None:
+        self._framing, self._smoother = framing, smoother
+        self._words = framing.preamble[None]
+
+    def read(self, history: History, frames: Frames) -> tuple[Array, dict[int, str]]:
+        """Fill in the channel and the header of `frames`.
+
+        Returns which frames can be read on, and why those with sound headers among the rest cannot.
+        """
+        framing = self._framing
+        cells = self._measured(history, frames)
+        columns = framing.header_cells % framing.layout.fft_len
+        received = cells.reshape(len(frames), -1).take(framing.header_cells, axis=1)
+        symbols, noise = equalise(received, frames.channel, frames.n0[:, None], columns)
+        llrs = framing.header_modem.llr(symbols.reshape(-1), noise.reshape(-1))
+        headers, readable, objections = framing.read_headers(llrs.reshape(len(frames), -1))
+        frames.size, frames.number = headers.size, headers.number
+        frames.code = np.where(readable, headers.code, 0)
+        frames.total = framing.symbol_count(frames.size, frames.code)
+        head_gains = framing.head_gains(frames.code)[:, None]
+        frames.ls /= head_gains
+        frames.channel /= head_gains
+        return readable, objections
+
+    def _measured(self, history: History, frames: Frames) -> Array:
+        """The cells of the head, once the preamble has told the DC, the offset and the channel."""
+        layout, words = self._framing.layout, self._words
+        count, symbols = words.shape[1], self._framing.head_symbols
+        demodulator = Demodulator(layout, frames, symbols)
+        cells, dc_cells = demodulator.cells(demodulator.samples(history)), demodulator.cells_of_dc()
+
+        # A carrier offset moves DC onto a data carrier, where a plain mean cannot tell it apart.
+        sounding = sound(cells[:, :count], words, layout.used, count)
+        more_dc, evidence = fit_interference(sounding, words, dc_cells[:, :count])
+        dc = frames.dc + more_dc
+        left = energy(sounding.residuals) - power(more_dc) * evidence
+        dc *= is_significant(dc, evidence, left / (words.size - len(self._smoother.sounded)))
+        cells -= (dc - frames.dc)[:, None, None] * dc_cells
+        frames.dc = dc
+
+        responses = cells[:, :count] * words.conj()
+        turn = np.angle(np.einsum("fsk,fsk->f", responses[:, 1:], responses[:, :-1].conj()))
+        more_offset = turn / (2 * np.pi * layout.symbol_len)
+        middles = np.arange(symbols) * layout.symbol_len + layout.fft_len / 2
+        cells *= phasors(-more_offset[:, None] * middles)[:, :, None]
+        frames.offset = frames.offset + more_offset
+
+        sounding = sound(cells[:, :count], words, layout.used, count)
+        frames.ls, frames.n0 = sounding.ls, sounding.n0
+        frames.channel = self._smoother.response(sounding.ls, sounding.weights, sounding.n0)
+        return cells

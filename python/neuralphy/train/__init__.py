@@ -4,8 +4,12 @@ from neuralphy.lazy import exports
 
 _HOMES = {
     "OnlineDemapper": "online",
+    "PlaneRecorder": "planes",
     "autoencoder": "end_to_end",
+    "estimator": "estimator_mixture",
+    "paper_estimator": "estimator_paper",
     "export_network": "export",
+    "over_channel": "black_box",
 }
 
 __all__ = sorted(_HOMES)

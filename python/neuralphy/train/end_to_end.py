@@ -14,14 +14,21 @@ from neuralphy.errors import InputError, finite, integer, one_of, positive
 from neuralphy.modem import Constellation, Modem
 from neuralphy.modem.base import bits_for
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
-from neuralphy.modem.metrics import gmi_from_llrs
 from neuralphy.modem.padded import gaussian_modem
 from neuralphy.progress import Progress, silent
 from neuralphy.train import shaping
 from neuralphy.train.dense_decoder import train_dense, train_paper
 from neuralphy.train.descent import within
 from neuralphy.train.export import seeded
-from neuralphy.train.task import LOSSES, MAX_POINTS, Task, training, usable_device
+from neuralphy.train.task import (
+    LOSSES,
+    MAX_POINTS,
+    Task,
+    measured_quality,
+    moments,
+    training,
+    usable_device,
+)
 
 TorchChannel: TypeAlias = Callable[[Tensor], Tensor]
 
@@ -97,7 +104,7 @@ def _radial_basis(task: Task, points: Tensor) -> Modem:
     if task.channel is None:
         return Constellation(sent)
     draws = max(256, (1 << 20) // (task.m * task.n))
-    means, spreads = shaping.moments(task.arrive(points, draws).cpu().double())
+    means, spreads = moments(task.arrive(points, draws).cpu().double())
     return gaussian_modem(sent, means.numpy(), spreads.numpy(), task.n0)
 
 
@@ -113,10 +120,7 @@ def _quality(task: Task, modem: Modem, n0: float | None = None) -> dict[str, flo
     received = task.add_noise(task.arrive(task.tensor(modem.points), repeats), n0)
     y = to_samples(received.flatten(0, 1).cpu().numpy())
     labels = np.arange(task.m).repeat(repeats)
-    quality = {"snr_db": -10 * math.log10(n0), "ser": float(np.mean(modem.decide(y) != labels))}
-    if task.m.bit_count() == 1:
-        quality["gmi"] = gmi_from_llrs(modem.llr(y, n0), labels)
-    return quality
+    return {"snr_db": -10 * math.log10(n0)} | measured_quality(modem, y, labels, n0)
 
 
 def _usual_noise(m: int, n: int, loss: str) -> float:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from neuralphy.arrays import Array
+from neuralphy.modem.search.labels import relabel
 from neuralphy.progress import Progress, silent
 from neuralphy.train.descent import Descent, Table, within
 from neuralphy.train.starts import starting_points
@@ -22,7 +23,6 @@ STEPS = 800
 _FIRST_FLOOR, _LAST_FLOOR = 0.15, 3e-4
 # Each stage's share of the steps, and the share of the rivals that go into it.
 _STAGES = ((0.3, 1.0), (0.25, 0.25), (0.45, 0.0))
-_DRAWS_FOR_MOMENTS = 32
 
 
 def shape(
@@ -42,6 +42,10 @@ def shape(
         report = within(progress, done, done + share)
         points, n0 = _descend(task, points, n0, math.ceil(share * steps), not index, report)
         done += share
+    if task.loss == "symbols":
+        # Labels do not matter to this loss, so they are free to serve a binary code as well.
+        _, means, _ = task.receive(points, task.noise(1, task.m, 2, task.width), n0)
+        return points[0, _good_labels(means[0].detach().cpu().double().numpy(), task.rng)], n0
     return points[0], n0
 
 
@@ -63,11 +67,9 @@ def measured_cost(task: Task, points: Tensor, n0: float, symbols: int = 1 << 16)
     return torch.stack(costs).mean(0)
 
 
-def moments(arrived: Tensor) -> tuple[Tensor, Tensor]:
-    """The means (..., M, width) and covariances of draws (..., M, repeats, width)."""
-    means = arrived.mean(-2, keepdim=True)
-    offsets = arrived - means
-    return means.squeeze(-2), offsets.mT @ offsets / (arrived.shape[-2] - 1)
+def compared(task: Task, points: Tensor) -> Tensor:
+    """The cost of each rival (K, M, N), with enough noise for errors to tell them apart."""
+    return measured_cost(task, points, _noise_for(task, points, _LAST_FLOOR))
 
 
 def _descend(
@@ -92,35 +94,35 @@ def _cost(
     task: Task, points: Tensor, n0: float, repeats: int, expected: float, shared_noise: bool = False
 ) -> Tensor:
     """Each rival's cost (K,), by importance sampling for a cost near `expected`."""
-    draws = repeats if task.channel is None else max(repeats, _DRAWS_FOR_MOMENTS, 8 * task.n)
-    arrived = task.arrive(points, draws)
-    # Scores are differences of large squares, which an offset would rob of their precision.
-    arrived = arrived - arrived.detach().mean((-3, -2), keepdim=True)
-    y = arrived[..., :repeats, :]
-    width = y.shape[-1]
     # Errors come from rare, long noise vectors: draw them more often, and weigh them less.
-    boost = 1 + max(0, -math.log(max(expected, _LAST_FLOOR)) - 1.5) * 1.5 / width
-    noise = task.add_noise(torch.zeros_like(y[:1] if shared_noise else y), boost * n0)
-    weights = boost ** (width / 2) * torch.exp(noise.square().sum(-1) * (1 / boost - 1) / n0)
-    y = (y + noise).flatten(-3, -2)
-    if task.channel is None:
-        means = arrived[..., 0, :]
+    boost = 1 + max(0, -math.log(max(expected, _LAST_FLOOR)) - 1.5) * 1.5 / task.width
+    noise = task.noise(1 if shared_noise else len(points), task.m, repeats, task.width)
+    weights = boost ** (task.width / 2) * torch.exp(noise.square().sum(-1) * (1 - boost) / 2)
+    received, means, covariances = task.receive(points, noise * boost**0.5, n0)
+    y = received.flatten(-3, -2)
+    if covariances is None:
         scores = torch.baddbmm(-means.square().sum(-1)[:, None] / n0, y, means.mT * (2 / n0))
     else:
-        scores = _gaussian_scores(y, *moments(arrived), n0)
+        scores = _gaussian_scores(y, means, covariances)
     return (weights * task.costs(scores.unflatten(-2, (task.m, repeats)))).mean((-2, -1))
 
 
-def _gaussian_scores(y: Tensor, means: Tensor, spreads: Tensor, n0: float) -> Tensor:
+def _gaussian_scores(y: Tensor, means: Tensor, covariances: Tensor) -> Tensor:
     """ln p(y | point) up to a constant, (K, symbols, M), as one matrix product."""
-    white = n0 / 2 + 1e-5 * spreads.detach().amax((-2, -1), keepdim=True)
-    covariances = spreads + white * torch.eye(y.shape[-1], device=y.device)
     precisions = torch.linalg.inv_ex(covariances).inverse
     linear = (precisions * means[..., None, :]).sum(-1)
     constant = -0.5 * ((linear * means).sum(-1) + torch.linalg.slogdet(covariances).logabsdet)
     features = torch.cat([y, (y[..., :, None] * y[..., None, :]).flatten(-2)], -1)
     weights = torch.cat([linear, -0.5 * precisions.flatten(-2)], -1)
     return torch.baddbmm(constant[:, None], features, weights.mT)
+
+
+def _good_labels(arrivals: Array, rng: np.random.Generator) -> Array:
+    """For each label, the row of `arrivals` that should have it."""
+    ordered = relabel(arrivals, rng)
+    rows = np.empty(len(arrivals), int)
+    rows[np.lexsort(ordered.T)] = np.lexsort(arrivals.T)
+    return rows
 
 
 def _repeats(task: Task, rivals: int) -> int:
@@ -143,7 +145,8 @@ def _levelled(task: Task, starts: Tensor) -> tuple[Tensor, float]:
 def _noise_for(task: Task, points: Tensor, floor: float) -> float:
     """The task's noise, raised if need be until even the best rival loses `floor` of its bits."""
     with torch.no_grad():
-        n0 = max(task.n0, task.arrive(points, 2).var(-3).max().item())
-    while n0 > task.n0 and min(measured_cost(task, x[None], n0, 1).item() for x in points) > floor:
-        n0 /= 3
+        _, means, _ = task.receive(points, task.noise(1, task.m, 2, task.width), task.n0)
+    n0 = means.var(-2).max().item()
+    while n0 > task.n0 and all(measured_cost(task, x[None], n0, 1).item() > floor for x in points):
+        n0 /= 2
     return max(task.n0, n0)

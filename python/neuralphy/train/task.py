@@ -11,14 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neuralphy.arrays import to_bits
+from neuralphy.arrays import Array, to_bits
 from neuralphy.errors import InputError
-from neuralphy.modem.base import bits_for
+from neuralphy.modem.base import Modem, bits_for
+from neuralphy.modem.metrics import gmi_from_llrs
+from neuralphy.train.probing import INSIDE
 
 LOSSES = ("symbols", "bits")
 MAX_POINTS = 4096
-# Points stay this far inside a peak limit, so that rounding to complex64 cannot cross it.
-_INSIDE = 1 - 1e-6
+_DRAWS_FOR_MOMENTS = 32
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,21 @@ class Task:
     def tensor(self, values: Any) -> Tensor:
         return torch.tensor(np.asarray(values), dtype=torch.float32, device=self.device)
 
-    def normal(self, *shape: int) -> Tensor:
-        return torch.from_numpy(self.rng.standard_normal(shape, np.float32)).to(self.device)
-
     def limited(self, points: Tensor) -> Tensor:
         """The nearest points that keep to the power limit."""
         if self.peak is None:
             return points * (2 * points.square().mean((-2, -1), keepdim=True)).rsqrt()
         pairs = paired(points)
-        excess = (pairs.square().sum(-1, keepdim=True) / (self.peak * _INSIDE) ** 2).clamp(min=1)
+        excess = (pairs.square().sum(-1, keepdim=True) / (self.peak * INSIDE) ** 2).clamp(min=1)
         return (pairs * excess.rsqrt()).flatten(-2)[..., : self.n]
 
-    def arrive(self, points: Tensor, repeats: int) -> Tensor:
-        """Each point after the channel, before the white noise: (..., M, repeats, width).
+    @property
+    def width(self) -> int:
+        """The real coordinates that arrive. A channel may turn an odd N's last I into its Q."""
+        return self.n if self.channel is None else self.n + self.n % 2
 
-        The width is N in white noise alone. Else it is rounded up to whole samples, because a
-        channel may turn the last I of an odd N into the Q that was sent empty.
-        """
+    def arrive(self, points: Tensor, repeats: int) -> Tensor:
+        """Each point after the channel, before the white noise: (..., M, repeats, width)."""
         sent = points.unsqueeze(-2).expand(*points.shape[:-1], repeats, self.n)
         if self.channel is None:
             return sent
@@ -65,11 +64,35 @@ class Task:
         received = self.channel(samples.flatten(0, -2))
         return torch.view_as_real(received.reshape(samples.shape)).flatten(-2)
 
+    def noise(self, *shape: int) -> Tensor:
+        """Unit noise (..., repeats, width) in opposite pairs, which steadies a gradient."""
+        *points, repeats, width = shape
+        half = self.tensor(self.rng.standard_normal((*points, repeats // 2, width), np.float32))
+        return torch.cat([half, -half], -2)
+
     def add_noise(self, arrived: Tensor, n0: float | Tensor) -> Tensor:
-        """Noise in opposite pairs, whose first-order effects on a gradient cancel."""
-        *points, repeats, width = arrived.shape
-        half = self.normal(*points, repeats // 2, width)
-        return arrived + torch.cat([half, -half], -2) * (n0 / 2) ** 0.5
+        return arrived + self.noise(*arrived.shape) * (n0 / 2) ** 0.5
+
+    def receive(
+        self, points: Tensor, noise: Tensor, n0: float
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """What is received with this unit `noise`, and each point's mean and covariance.
+
+        In white noise alone there are no covariances to tell apart, and they are None.
+        """
+        noise, repeats = noise * (n0 / 2) ** 0.5, noise.shape[-2]
+        if self.channel is None:
+            return points[..., None, :] + noise, points, None
+        arrived = self.arrive(points, max(repeats, _DRAWS_FOR_MOMENTS, 8 * self.n))
+        # Scores are differences of large squares, which an offset would rob of their precision.
+        arrived = arrived - arrived.detach().mean((-3, -2), keepdim=True)
+        means, spreads = moments(arrived)
+        return arrived[..., :repeats, :] + noise, means, self.with_noise(spreads, n0)
+
+    def with_noise(self, spreads: Tensor, n0: float) -> Tensor:
+        """Covariances with white noise added, and enough of it to invert them in float32."""
+        white = n0 / 2 + 1e-5 * spreads.detach().amax((-2, -1), keepdim=True)
+        return spreads + white * torch.eye(self.width, device=self.device)
 
     def costs(self, scores: Tensor) -> Tensor:
         """Each symbol's cross-entropy as a share of ln M, from scores (..., M sent, repeats, M)."""
@@ -84,6 +107,21 @@ class Task:
         """(M, 2·bits): which of a label's bits are 0, then which are 1."""
         bits = to_bits(np.arange(self.m), bits_for(self.m))
         return self.tensor(np.hstack([1 - bits, bits]))
+
+
+def moments(arrived: Tensor) -> tuple[Tensor, Tensor]:
+    """The means (..., M, width) and covariances of draws (..., M, repeats, width)."""
+    means = arrived.mean(-2, keepdim=True)
+    offsets = arrived - means
+    return means.squeeze(-2), offsets.mT @ offsets / (arrived.shape[-2] - 1)
+
+
+def measured_quality(modem: Modem, y: Array, labels: Array, n0: float) -> dict[str, float]:
+    """The symbol error rate and, where symbols carry whole bits, the GMI in bits a symbol."""
+    quality = {"ser": float(np.mean(modem.decide(y) != labels))}
+    if modem.m.bit_count() == 1:
+        quality["gmi"] = gmi_from_llrs(modem.llr(y, n0), labels)
+    return quality
 
 
 def symbol_costs(scores: Tensor) -> Tensor:

@@ -1,0 +1,74 @@
+"""From samples that crossed a link to the points that suit it."""
+
+import numpy as np
+import torch
+
+from neuralphy.arrays import Array, to_coordinates
+from neuralphy.errors import InputError
+from neuralphy.progress import Progress, silent
+from neuralphy.train import shaping
+from neuralphy.train.export import seeded
+from neuralphy.train.probing import sound
+from neuralphy.train.surrogate import Surrogate, SurrogateTask, pairs
+from neuralphy.train.task import training
+
+DEAD_LINK = (
+    "what the link returns does not depend on what is sent: it is dead, "
+    "or its output is not aligned with its input"
+)
+_MOST_SAMPLES = 1 << 18
+_HELD_OUT = 8
+_LEAST_NOISE = 1e-6
+_LEAST_NATS = 0.02
+
+
+class Planner:
+    """Fits a surrogate of the link, and trains points through it. All that is sent has |x| <= 1."""
+
+    def __init__(self, m: int, n: int, loss: str, rng: np.random.Generator) -> None:
+        with seeded(int(rng.integers(2**63))):
+            self._surrogate = Surrogate()
+        self._task = SurrogateTask(
+            m, n, loss, _LEAST_NOISE, 1.0, None, rng, surrogate=self._surrogate
+        )
+        self._rng = rng
+        self._fitted = False
+
+    def fit(self, sent: Array, received: Array, steps: int) -> None:
+        """Learn the link from complex samples, going on from the last fit."""
+        rows = self._rng.permutation(np.flatnonzero(sound(received)))[:_MOST_SAMPLES]
+        x, y = sent.reshape(-1)[rows], received.reshape(-1)[rows].astype(complex)
+        if len(y) < 2 * _HELD_OUT or not y.std() > 1e-6 * abs(y.mean()):
+            raise InputError(DEAD_LINK)
+        y = (y - y.mean()) / y.std()
+        held = min(len(y) // _HELD_OUT, 1024)
+        with training():
+            self._surrogate.fit(
+                x[held:], y[held:], steps, 0.004 if self._fitted else 0.01, self._rng
+            )
+        self._fitted = True
+        # With no knowledge of x, the best Gaussian is as surprised as this.
+        guess = 1 + np.linalg.slogdet(np.cov(to_coordinates(y, 2).T) + 1e-6 * np.eye(2))[1] / 2
+        with torch.no_grad():
+            if self._surrogate.surprise(pairs(x[:held]), pairs(y[:held])) > guess - _LEAST_NATS:
+                raise InputError(DEAD_LINK)
+
+    def search(self, steps: int, progress: Progress = silent, rival: Array | None = None) -> Array:
+        """The best points (M, N) from fresh starts and perhaps a `rival`."""
+        with training():
+            return shaping.shape(self._task, steps, progress, rival)[0].double().numpy()
+
+    def refine(self, points: Array, steps: int) -> Array:
+        """`points` moved to the nearest optimum."""
+        with training():
+            return shaping.refine(self._task, points, steps).double().numpy()
+
+    def costs(self, *rivals: Array) -> Array:
+        """The share of the bits that each set of points is expected to lose."""
+        with training():
+            return shaping.compared(self._task, self._task.tensor(rivals)).numpy()
+
+    @torch.no_grad()
+    def means(self, points: Array) -> Array:
+        """Where the points should arrive, up to a gain and an offset, as whole samples."""
+        return self._surrogate.gaussians(self._task.tensor(points))[0].double().numpy()

@@ -1,22 +1,11 @@
 #include "neuralphy/demap.hpp"
 
-#include <pybind11/numpy.h>
-
-#include <stdexcept>
-
 #include "python/bindings.hpp"
 
 namespace py = pybind11;
 
 namespace neuralphy {
 namespace {
-
-template <typename T>
-using Array = py::array_t<T, py::array::c_style>;
-
-void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
 
 // Rows may be spaced apart, as they are when an odd N leaves the last Q unused.
 Symbols as_symbols(const py::array& y) {

@@ -8,4 +8,5 @@ PYBIND11_MODULE(_native, module) {
   module.def("instruction_sets", &neuralphy::instruction_sets);
   module.def("use_instruction_set", &neuralphy::use_instruction_set);
   neuralphy::bind_demap(module);
+  neuralphy::bind_entropy(module);
 }

@@ -1,5 +1,6 @@
 """The receiver that adapts."""
 
+import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,15 +9,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neuralphy.arrays import Array, Seed
+from neuralphy.arrays import Array, Seed, to_coordinates
 from neuralphy.errors import InputError, one_of
 from neuralphy.files import PathLike
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Modem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
-from neuralphy.modem.metrics import bits_lost
+from neuralphy.train.online.elm import ExtremeLearningMachine
 from neuralphy.train.online.gaussian import GaussianFit
-from neuralphy.train.online.known import Known
+from neuralphy.train.online.known import Known, has_bits, loss
 from neuralphy.train.online.screen import Screen
 from neuralphy.train.online.window import Window
 
@@ -39,6 +40,7 @@ class Fit(Protocol):
 
 METHODS: dict[str, Callable[[Modem, Known, np.random.Generator], Fit]] = {
     "gaussian": GaussianFit,
+    "elm": ExtremeLearningMachine,
 }
 
 
@@ -82,11 +84,8 @@ class OnlineDemapper:
         self.method = one_of("method", method, METHODS)
         self._rng = np.random.default_rng(seed)
         self._state = self.start, _assumed_n0(self.start)
-        self._screen = Screen(self.start)
-        self._window = Window(self._screen.terms, max(_MEMORY, 16 * self.start.m), self._rng)
-        self._fit: Fit | None = None
-        self._waiting: list[Known] = []
         self._problem: str | None = None
+        self._forget(self.start.n)
 
     @property
     def modem(self) -> Modem:
@@ -123,6 +122,8 @@ class OnlineDemapper:
         are refused are reported in the result, and as a warning through `logging`.
         """
         given = self._checked(y, labels, n0)
+        if len(given) and given.y.shape[1] != self._width:
+            self._forget(given.y.shape[1])
         finite = given[(np.abs(given.y) < _LARGEST_SAMPLE).all(axis=1) & np.isfinite(given.n0)]
         used, refused = 0, len(given) - len(finite)
         problem, changed = NOT_FINITE if refused else None, False
@@ -139,17 +140,30 @@ class OnlineDemapper:
             self._problem = problem
         return Update(used, refused, problem, changed, adopted)
 
+    def _forget(self, width: int) -> None:
+        """Empty the memory, for symbols of `width` real numbers."""
+        self._width = width
+        self._screen = Screen(self.start)
+        self._window = Window(self._screen.terms, max(_MEMORY, 16 * self.start.m), self._rng)
+        self._fit: Fit | None = None
+        self._waiting: list[Known] = []
+
     def _checked(self, y: ArrayLike, labels: ArrayLike, n0: ArrayLike | None) -> Known:
-        symbols = self.start.checked_symbols(y).astype(np.float64)
+        symbols = self.start.checked_symbols(y)
+        if np.iscomplexobj(y):
+            # A rotation moves an odd N's last I into the Q beside it, so that Q is learned too.
+            symbols = to_coordinates(np.asarray(y), 2 * self.start.samples_per_symbol)
         sent = self.start.checked_labels(labels).reshape(-1).astype(np.intp)
         noise = np.asarray(0.0 if n0 is None else n0, np.float64).reshape(-1)
         if len(sent) != len(symbols):
             raise InputError(f"there are {len(sent)} labels for {len(symbols)} symbols")
         if len(noise) not in (1, len(sent)) or (n0 is not None and (noise <= 0).any()):
             raise InputError("n0 must be greater than zero: one value, or one for each symbol")
-        return Known(symbols, sent, np.broadcast_to(noise, len(sent)))
+        return Known(symbols.astype(np.float64), sent, np.broadcast_to(noise, len(sent)))
 
     def _blocks(self, known: Known) -> list[Known]:
+        if self._problem and len(known) >= self._screen.block:
+            self._waiting = []  # The tail of a fault must not spoil what follows it.
         if len(known):
             self._waiting.append(known)
         if sum(map(len, self._waiting)) < self._screen.block:
@@ -160,7 +174,7 @@ class OnlineDemapper:
         if np.mean(known.labels[1:] == known.labels[:-1]) > 0.75:
             known = known[self._rng.permutation(len(known))]
         edges = np.linspace(0, len(known), count + 1).astype(int)
-        return [known[start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
+        return [known[start:stop] for start, stop in itertools.pairwise(edges)]
 
     def _remember(self, known: Known) -> bool:
         expired = self._window.append(known)
@@ -181,27 +195,15 @@ class OnlineDemapper:
         white = np.concatenate([block.training.n0 for block in self._window.blocks]).mean()
         modem = self._fit.modem(float(white))
         candidate = modem, _assumed_n0(modem)
-        loss = _loss(*candidate, held_out)
-        if not loss <= _loss(*self._state, held_out):
+        lost = loss(*candidate, held_out)
+        if not lost <= loss(*self._state, held_out):
             return False
         modem.name = f"{self.start.name}-adapted"
         modem.quality = {"known_symbols": self._window.count, "n0": candidate[1]}
-        if _has_bits(modem):
-            modem.quality["held_out_gmi"] = modem.bits_per_symbol - loss
+        if has_bits(modem):
+            modem.quality["held_out_gmi"] = modem.bits_per_symbol - lost
         self._state = candidate
         return True
-
-
-def _loss(modem: Modem, n0: float, known: Known) -> float:
-    """The bits lost a symbol; or the error rate, where symbols carry no whole bits."""
-    if not _has_bits(modem):
-        return float(np.mean(modem.decide(known.y) != known.labels))
-    llrs = modem.llr(known.y, known.n0 if known.n0.all() else n0)
-    return float(bits_lost(llrs, known.labels).mean())
-
-
-def _has_bits(modem: Modem) -> bool:
-    return modem.m.bit_count() == 1
 
 
 def _assumed_n0(modem: Modem) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from neuralphy.arrays import Array, to_coordinates, to_samples
 from neuralphy.modem import GaussianModem, Modem
+from neuralphy.modem.padded import gaussian_modem
 from neuralphy.train.online.known import Known, amplifier_terms, orthonormal, sums_by_label
 
 _MOST_TERMS = 40
@@ -24,18 +25,16 @@ class GaussianFit:
 
     def __init__(self, modem: Modem, first: Known, rng: np.random.Generator) -> None:
         self._points = modem.points
-        self._x = modem.points / np.sqrt(modem.energy)
+        n = first.y.shape[1]
+        self._x = np.pad(modem.points, ((0, 0), (0, n - modem.n))) / np.sqrt(modem.energy)
         self._origin = first.y.mean(axis=0)
-        self._upper = np.triu_indices(modem.n)
+        self._upper = np.triu_indices(n)
         self._counts = np.zeros(modem.m)
-        self._sums = np.zeros((modem.m, modem.n))
+        self._sums = np.zeros((modem.m, n))
         self._products = np.zeros((modem.m, len(self._upper[0])))
-        self._mean_terms = [
-            np.ones((modem.m, 1)),
-            self._x,
-            *(amplifier_terms(self._x, exponent) for exponent in (2, 1, 3, 4)),
-            *_monomials(self._x, range(2, 6)),
-        ]
+        amplifier = [amplifier_terms(self._x, exponent) for exponent in (0, 2, 1, 3, 4)]
+        self._mean_shapes = [shape for term in amplifier[:3] for shape in _turns(term)]
+        self._mean_terms = [np.ones((modem.m, 1)), *amplifier, *_monomials(self._x, range(2, 6))]
 
     def add(self, known: Known, weight: float = 1.0) -> None:
         """Count symbols in; or, with a weight of -1, out again."""
@@ -47,7 +46,7 @@ class GaussianFit:
 
     def modem(self, n0: float) -> GaussianModem:
         """The fit. `n0` is the white part of the noise if that is known, and otherwise zero."""
-        counts, n = self._counts, self._points.shape[1]
+        counts, n = self._counts, self._x.shape[1]
         averages = self._sums / np.maximum(counts, 1)[:, None]
         scatter = np.empty((len(counts), n, n))
         rows, columns = self._upper
@@ -59,7 +58,8 @@ class GaussianFit:
         # With few repeats of a label, what no smooth term explains must stand in for the noise.
         repeats = counts.sum() - np.count_nonzero(counts)
         noise = (np.einsum("jaa", scatter).sum() / n + expansion.misfit) / (repeats + 1)
-        means, spent = expansion.shrunk(self._turns(self._x), max(noise, least), free=True)
+        shapes = [shape - counts @ shape / counts.sum() for shape in self._mean_shapes]
+        means, spent = expansion.shrunk(shapes, max(noise, least), free=True)
 
         errors = averages + self._origin - means
         scatter += _outer(errors * counts[:, None], errors)
@@ -67,18 +67,14 @@ class GaussianFit:
         scatter *= (counts.sum() * n + spent) / max(counts.sum() * n - spent, n)
         covariances = self._covariances(scatter + least * counts[:, None, None] * np.eye(n), means)
         n0 = n0 or 2 * np.linalg.eigvalsh(covariances).min()
-        return GaussianModem(self._points, means, covariances - n0 / 2 * np.eye(n), n0)
-
-    def _turns(self, x: Array) -> list[Array]:
-        """`x`, and `x` turned by a right angle."""
-        return [x, to_coordinates(1j * to_samples(x), x.shape[1])]
+        return gaussian_modem(self._points, means, covariances - n0 / 2 * np.eye(n), n0)
 
     def _covariances(self, scatter: Array, means: Array) -> Array:
         counts, (m, n) = self._counts, means.shape
         pooled = np.einsum("jaa", scatter).sum() / (n * counts.sum())
         centred = means - means.mean(axis=0)
         centred /= np.sqrt(np.mean(centred**2)) or 1
-        radial, tangent = self._turns(centred)
+        radial, tangent = _turns(centred)
         shapes = [
             np.tile(np.eye(n), (m, 1, 1)),
             _outer(tangent, tangent),  # Phase noise.
@@ -168,6 +164,11 @@ def _monomials(x: Array, degrees: Sequence[int]) -> list[Array]:
         if len(columns) <= _MOST_TERMS:
             groups.append(x[:, columns].prod(axis=2))
     return groups
+
+
+def _turns(x: Array) -> list[Array]:
+    """`x`, and `x` turned by a right angle."""
+    return [x, to_coordinates(1j * to_samples(x), x.shape[1])]
 
 
 def _outer(a: Array, b: Array) -> Array:

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuralphy.arrays import Array, to_coordinates, to_samples
+from neuralphy.modem import Modem
+from neuralphy.modem.metrics import bits_lost
 
 
 @dataclass(frozen=True)
 class Known:
-    """`y` is float64 (n, N) and `labels` (n,). `n0` is (n,), and zero where it was not given."""
+    """`y` is float64 (n, N) and `labels` (n,). `n0` is (n,), and zero where it was not given.
+
+    For an odd N, `y` may have one more column: the Q that was sent empty.
+    """
 
     y: Array
     labels: Array
@@ -29,6 +34,18 @@ class Known:
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.n0 for part in parts]),
         )
+
+
+def loss(modem: Modem, n0: float, known: Known) -> float:
+    """The bits lost a symbol; or the error rate, where symbols carry no whole bits."""
+    y = known.y if known.y.shape[1] == modem.n else to_samples(known.y)
+    if not has_bits(modem):
+        return float(np.mean(modem.decide(y) != known.labels))
+    return float(bits_lost(modem.llr(y, known.n0 if known.n0.all() else n0), known.labels).mean())
+
+
+def has_bits(modem: Modem) -> bool:
+    return modem.m.bit_count() == 1
 
 
 def sums_by_label(values: Array, labels: Array, m: int) -> Array:

@@ -36,7 +36,7 @@ class Screen:
     """Judges blocks of known symbols by a robust regression of y on (1, x, x·|x|²).
 
     `terms` is (M, K): those functions of each point, made orthonormal. `block` is the fewest
-    symbols that it can judge, which grows on a weak link.
+    symbols that it can judge, which grows while it is in doubt.
     """
 
     def __init__(self, modem: Modem) -> None:
@@ -52,15 +52,17 @@ class Screen:
         offsets = np.sum((known.y - np.median(known.y, axis=0)) ** 2, axis=1)
         known = known[offsets <= 100 * np.sort(offsets)[len(offsets) * 9 // 10]]
         evidence = self._evidence(known)
+        judged = self.block
         if evidence < 1.5:
-            self.block = min(2 * self.block, 16 * self._least_block)
-        elif evidence > 4:
-            self.block = max(self.block // 2, self._least_block)
+            self.block = min(2 * judged, 16 * self._least_block)
         if evidence < 1:
             return known[:0], NO_SIGNAL
         fit, right = self._regress(known)
-        if fit.wrong > _MOST_WRONG or self._is_scrambled(known[right], fit):
+        if fit.wrong > _MOST_WRONG or self._is_scrambled(known):
+            self.block = min(2 * judged, 16 * self._least_block)
             return known[:0], WRONG_LABELS
+        if evidence > 4:
+            self.block = max(judged // 2, self._least_block)
         self._last = fit
         return known[right], None
 
@@ -115,7 +117,7 @@ class Screen:
             return plain, np.ones(count, bool)
         return fit, right > 0.5
 
-    def _is_scrambled(self, known: Known, fit: _Fit) -> bool:
+    def _is_scrambled(self, known: Known) -> bool:
         """Whether each label has a place of its own, which no smooth channel would give it."""
         counts = np.bincount(known.labels, minlength=len(self.terms))
         repeats = len(known) - np.count_nonzero(counts)
@@ -123,7 +125,9 @@ class Screen:
             return False
         means = sums_by_label(known.y, known.labels, len(counts)) / np.maximum(counts, 1)[:, None]
         noise = np.sum((known.y - means[known.labels]) ** 2) / repeats
-        error = np.sum((known.y - self.terms[known.labels] @ fit.coefficients) ** 2) / len(known)
+        x = self.terms[known.labels]
+        left = known.y - x @ np.linalg.lstsq(x, known.y, rcond=None)[0]
+        error = np.sum(left**2) / (len(known) - x.shape[1])
         return bool(error - noise > max(noise, _MOST_MISFIT * known.y.var(axis=0).sum()))
 
 

@@ -1,0 +1,76 @@
+"""An `OnlineDemapper` that learns beside a block's stream, and the ports that go with it."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import pmt
+
+from neuralphy.arrays import Array, Seed
+from neuralphy.blocks.background import BackgroundLearner, ModelSaver
+from neuralphy.blocks.base import Block
+from neuralphy.files import PathLike
+from neuralphy.modem import Modem
+from neuralphy.train.online import OnlineDemapper
+
+BACKLOG = 8192
+"""The most known symbols that wait for the learner. Older ones are skipped."""
+
+_Lesson: TypeAlias = tuple[OnlineDemapper, Array, Array, Array | None]
+
+
+class Adaptation:
+    """Gives `block` a "save" input and a "learning" output. Call `start` and `stop` with it.
+
+    `adopted` is called, on the learner's thread, with each modem that is better than the last.
+    """
+
+    def __init__(
+        self,
+        block: Block,
+        modem: Modem,
+        method: str,
+        save_path: PathLike | None,
+        force: bool,
+        seed: Seed,
+        adopted: Callable[[Modem], None] = lambda modem: None,
+    ) -> None:
+        self._rng = np.random.default_rng(seed)
+        self.demapper = OnlineDemapper(modem, self._rng, method)
+        self.saver = ModelSaver(lambda: self.demapper.learned, block.log, save_path, force)
+        self._learner = BackgroundLearner(self._learn, block.log, BACKLOG)
+        self._adopted = adopted
+        self._report = block.publisher("learning")
+        block.listen("save", lambda message: self._save())
+
+    def restart(self, modem: Modem) -> None:
+        """Forget all that was learned, and begin again from `modem`."""
+        self.demapper = OnlineDemapper(modem, self._rng, self.demapper.method)
+
+    def offer(self, samples: Array, labels: Array, n0: Array | None = None) -> None:
+        """Hand over known symbols, without waiting. The arrays must not change afterwards."""
+        if len(labels):
+            self._learner.offer((self.demapper, samples, labels, n0), len(labels))
+
+    def start(self) -> None:
+        self._learner.start()
+
+    def stop(self) -> None:
+        self._learner.stop()
+        self.saver.save_at_stop()
+
+    def _save(self) -> None:
+        self.saver.save()
+
+    def _learn(self, lessons: list[_Lesson]) -> None:
+        demapper = lessons[-1][0]
+        _, samples, labels, n0 = zip(*(x for x in lessons if x[0] is demapper), strict=True)
+        noise = None if n0[0] is None else np.concatenate(n0)
+        update = demapper.learn(np.concatenate(samples), np.concatenate(labels), noise)
+        if update.adopted:
+            self._adopted(demapper.modem)
+        if update.used or update.refused:
+            figures = dataclasses.asdict(update) | {"skipped": self._learner.skipped}
+            figures |= demapper.learned.quality if demapper.learned else {}
+            self._report(pmt.to_pmt(figures))

@@ -9,6 +9,10 @@
 #include <cstdint>
 #include <cstring>
 
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
+
 namespace neuralphy::NEURALPHY_TARGET {
 
 #if defined(__AVX512F__)
@@ -60,6 +64,20 @@ inline V max(V a, V b) {
 template <typename V>
 inline V min(V a, V b) {
   return a < b ? a : b;
+}
+
+inline Floats floor(Floats x) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_roundscale_ps(0xffff, x, _MM_FROUND_FLOOR);
+#elif defined(__AVX2__)
+  return _mm256_floor_ps(x);
+#else
+  // From 2^23 on a float is whole already, and may not fit an integer.
+  const Ints small = max(x, -x) < 0x1p23f;
+  const Ints truncated = __builtin_convertvector(small ? x : Floats{}, Ints);
+  const Floats whole = small ? __builtin_convertvector(truncated, Floats) : x;
+  return whole > x ? whole - 1.0f : whole;
+#endif
 }
 
 }  // namespace neuralphy::NEURALPHY_TARGET

@@ -168,7 +168,7 @@ class Likelihoods {
   explicit Likelihoods(const Scores& scores)
       : labels_(scores.labels), narrow_(scores), wide_(scores), values_(labels_), raw_(labels_) {}
 
-  const Floats* of(const Symbols& symbols, std::size_t first, const Doubles (&gains)[2]) {
+  Floats* of(const Symbols& symbols, std::size_t first, const Doubles (&gains)[2]) {
     Floats gain;
     set_half(gain, 0, gains[0]);
     set_half(gain, 1, gains[1]);

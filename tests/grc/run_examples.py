@@ -1,0 +1,33 @@
+"""Runs compiled examples, each for a moment, in one process. Arguments: their Python files."""
+
+import runpy
+import sys
+import time
+from pathlib import Path
+
+from PyQt5 import QtWidgets
+
+from neuralphy.blocks.base import Block
+
+application = QtWidgets.QApplication(["examples", "-platform", "offscreen"])
+
+
+def has_moved(block):
+    counts = [block.nitems_read(port) for port in range(block.detail().ninputs())]
+    counts += [block.nitems_written(port) for port in range(block.detail().noutputs())]
+    return not counts or any(counts)
+
+
+for path in map(Path, sys.argv[1:]):
+    print("running", path.stem, flush=True)
+    flowgraph = runpy.run_path(str(path))[path.stem]()
+    ours = [block for block in vars(flowgraph).values() if isinstance(block, Block)]
+    flowgraph.start()
+    start = time.monotonic()
+    while time.monotonic() < start + 0.3 or not all(map(has_moved, ours)):
+        assert time.monotonic() < start + 30, f"no items flow in {path.stem}"
+        application.processEvents()
+        time.sleep(0.02)
+    flowgraph.stop()
+    flowgraph.wait()
+    assert not any(block.error for block in ours), f"a block failed in {path.stem}"

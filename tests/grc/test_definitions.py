@@ -1,0 +1,104 @@
+"""Each GRC file is held to the block that it makes."""
+
+import ast
+import inspect
+import re
+
+import pmt
+import pytest
+import yaml
+from gnuradio import gr
+from gnuradio.grc.core import Constants
+from gnuradio.grc.core.platform import Platform
+
+import neuralphy
+from neuralphy.blocks.base import Block
+from support.data import ROOT
+
+NAMES = neuralphy.blocks.__all__
+# Accepted only so that calls written for the stock OFDM blocks work.
+WITHOUT_EFFECT = {"frame_length_tag_key"}
+
+
+@pytest.fixture(scope="module")
+def platform():
+    parts = gr.major_version(), gr.api_version(), gr.minor_version()
+    grc = Platform(
+        version=gr.version(), version_parts=parts, prefs=gr.prefs(), install_prefix=gr.prefix()
+    )
+    grc.build_library([str(ROOT / "grc"), f"{gr.prefix()}/share/gnuradio/grc/blocks"])
+    return grc
+
+
+def placed(platform, name, **values):
+    """The block as GRC holds it once it has been dragged to a new canvas."""
+    flowgraph = platform.make_flow_graph()
+    flowgraph.import_data(platform.parse_flow_graph(platform.config.default_flow_graph))
+    block = flowgraph.new_block(f"neuralphy_{name}")
+    for key, value in {"id": "placed", **values}.items():
+        block.params[key].set_value(value)
+    flowgraph.rewrite()
+    flowgraph.validate()
+    return block
+
+
+def errors_of(block):
+    return [text for _, text in block.iter_error_messages() if "not connected" not in text]
+
+
+def definition(name):
+    return yaml.safe_load((ROOT / "grc" / f"neuralphy_{name}.block.yml").read_text())
+
+
+def test_every_block_has_a_definition_and_an_example():
+    defined = {path.name for path in (ROOT / "grc").glob("*.block.yml")}
+    assert defined == {f"neuralphy_{name}.block.yml" for name in [*NAMES, "modem"]}
+    examples = "".join(path.read_text() for path in (ROOT / "examples").glob("*.grc"))
+    assert set(re.findall(r"id: neuralphy_(\w+)", examples)) == {*NAMES, "modem"}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_definition_matches_its_block(platform, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, shown = definition(name), placed(platform, name)
+    assert data["category"].startswith("[NeuralPHY]")
+    assert len(data["documentation"]) > 100
+    assert not errors_of(shown)
+
+    make = shown.templates.render("make").strip()
+    call = next(node for node in ast.walk(ast.parse(make)) if isinstance(node, ast.Call))
+    assert ast.unparse(call.func) == f"neuralphy.blocks.{name}"
+    passed = {keyword.arg for keyword in call.keywords}
+    parameters = inspect.signature(getattr(neuralphy.blocks, name)).parameters.values()
+    assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= passed | WITHOUT_EFFECT
+
+    block = shown.parent.evaluate(ast.unparse(call))
+    for callback in data["templates"].get("callbacks", []):
+        assert callable(getattr(block, callback.partition("(")[0]))
+    for ports, signature, messages in [
+        (shown.active_sinks, block.input_signature(), "message_ports_in"),
+        (shown.active_sources, block.output_signature(), "message_ports_out"),
+    ]:
+        streams = [port for port in ports if port.domain == "stream"]
+        assert signature.min_streams() <= len(streams)
+        for index, port in enumerate(streams):
+            size = Constants.TYPE_TO_SIZEOF[port.dtype] * port.vlen
+            assert size == signature.sizeof_stream_item(index)
+        if isinstance(block, Block):
+            real = set(pmt.to_python(getattr(block, messages)())) - {"system"}
+            assert {port.key for port in ports if port.domain == "message"} <= real
+
+
+def test_a_missing_model_is_a_readable_error_on_the_block(platform):
+    variable = placed(platform, "modem", model="gone.safetensors")
+    assert "there is no model file at gone.safetensors" in errors_of(variable)[0]
+    assert "model_is_found" in errors_of(placed(platform, "mapper", modem='"gone.safetensors"'))[0]
+
+
+def test_a_path_with_quotes_stays_text(platform, tmp_path):
+    path = tmp_path / """it's a "modem"); ${1} #.safetensors"""
+    neuralphy.load("8psk").save(path)
+    variable = placed(platform, "modem", model=str(path))
+    assert not errors_of(variable)
+    constants = ast.walk(ast.parse(variable.templates.render("var_make")))
+    assert [node.value for node in constants if isinstance(node, ast.Constant)] == [str(path)]

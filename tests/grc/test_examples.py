@@ -1,0 +1,57 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.commands import python
+from support.data import ROOT
+
+HERE = Path(__file__).parent
+EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    """The folder of generated programs, compiled outside the checkout with no help in finding us."""
+    folder = tmp_path_factory.mktemp("examples")
+    environment = {key: value for key, value in os.environ.items() if key != "GRC_BLOCKS_PATH"}
+    result = python("-m", "neuralphy", "grcc", "-o", folder, *EXAMPLES, cwd=folder, env=environment)
+    assert result.code == 0, result.out + result.err
+    return folder
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example_compiles_and_says_what_to_try(compiled, path):
+    compile((compiled / f"{path.stem}.py").read_text(), path.stem, "exec")
+    assert len(yaml.safe_load(path.read_text())["options"]["parameters"]["comment"]) > 40
+    assert ("id: uhd_" in path.read_text()) == path.stem.startswith("usrp_")
+
+
+def test_the_loopback_prints_its_text(compiled):
+    assert "Hello from a learned link!\n" in python("loopback.py", cwd=compiled).out
+
+
+@pytest.mark.timeout(240)
+def test_the_examples_that_need_no_radio_run(compiled):
+    programs = [f"{path.stem}.py" for path in EXAMPLES if not path.stem.startswith("usrp_")]
+    environment = os.environ | {"XDG_CONFIG_HOME": str(compiled)}  # Qt saves window sizes.
+    result = python(HERE / "run_examples.py", *programs, cwd=compiled, env=environment, timeout=220)
+    assert result.code == 0, result.out + result.err
+    assert result.out.count("running ") == len(programs)
+    assert ":error:" not in result.out + result.err
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="drawing GRC's canvas needs xvfb-run")
+def test_the_examples_open_with_no_error_and_no_overlap():
+    environment = os.environ | {
+        "GRC_BLOCKS_PATH": str(ROOT / "grc"),
+        "PYTHONPATH": str(HERE.parent),
+    }
+    command = ["xvfb-run", "-a", sys.executable, HERE / "check_canvases.py", *EXAMPLES]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=100, env=environment)
+    assert done.stdout.count("opened ") == len(EXAMPLES), done.stderr
+    assert "FAULT" not in done.stdout

@@ -19,6 +19,7 @@ from neuralphy.ofdm.reception.detector import Detector
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.header import HeaderReader
 from neuralphy.ofdm.reception.history import History
+from neuralphy.ofdm.reception.maths import phasors
 from neuralphy.ofdm.reception.payload import PayloadReader
 from neuralphy.ofdm.reception.timeline import Timeline
 
@@ -61,7 +62,9 @@ class Receiver:
         self._timeline = Timeline(sample_rate)
 
         self._lookback = self._detector.behind + self._acquisition.margin
-        self._restart(0)
+        self._history = History(self._lookback - self._detector.position)
+        self._unread = self._reading = Frames.blank(0, self._layout.fft_len)
+        self._last_start = -math.inf
 
     @property
     def latest(self) -> tuple[Array, Array] | None:
@@ -107,36 +110,49 @@ class Receiver:
         """Give the rate from the next sample on, as an `rx_rate` tag does."""
         self._timeline.set_rate(self._history.end, sample_rate)
 
-    def flush(self) -> list[Packet]:
-        """End the stream. Frames that it cuts short are tried with silence, or else dropped."""
-        end = self._history.end
-        self._timeline.cut(end)
-        self._history.append(np.zeros(2 * self._acquisition.ahead, np.complex64))
-        packets = self._advance()
-        self.counters.dropped += len(self._unread) + len(self._reading)
-        self._restart(end)
-        return packets
+    def finish_early(self) -> list[Packet]:
+        """The packets of frames that lack only their last few samples, which the prefix repeats.
 
-    def _restart(self, position: int) -> None:
-        self._detector.restart(position)
-        self._history = History(position, position - self._detector.position + self._lookback)
-        self._unread = self._reading = Frames.blank(0, self._layout.fft_len)
-        self._last_start = -math.inf
+        This is for when no more samples may come. A frame that fails stays, and waits for them.
+        """
+        frames = self._reading
+        missing = ends(frames, self._layout) - self._history.end
+        nearly = (frames.symbols == frames.total) & (missing <= self._layout.cp_len)
+        packets = []
+        for row in np.flatnonzero(nearly):
+            early = frames[[row]]
+            early.window -= missing[row]
+            early.channel *= phasors(self._layout.carriers * -missing[row] / self._layout.fft_len)
+            packets += self._payload.read(self._history, early, int(early.total[0]))[0]
+        if packets:
+            self._reading = frames[~np.isin(frames.start, [packet.start for packet in packets])]
+        return self._delivered(packets)
+
+    def flush(self) -> list[Packet]:
+        """End the stream: `finish_early`, and count the frames that remain as dropped."""
+        packets = self.finish_early()
+        self.counters.dropped += len(self._unread) + len(self._reading)
+        self._unread = self._reading = self._unread[:0]
+        return packets
 
     def _advance(self) -> list[Packet]:
         self._find()
         self._read_headers()
-        packets = self._read_payloads()
-        packets.sort(key=lambda packet: packet.start + packet.length)
-        for packet in packets:
-            packet.time = self._timeline.time_at(packet.start)
-        self.counters.delivered += len(packets)
+        packets = self._delivered(self._read_payloads())
         oldest = self._detector.position - self._lookback
         for frames in self._unread, self._reading:
-            oldest = int(frames.start.min(initial=oldest))
+            oldest = (
+                int(frames.start.min(initial=oldest + self._layout.cp_len)) - self._layout.cp_len
+            )
         self._history.forget(oldest)
         self._timeline.forget(oldest)
         return packets
+
+    def _delivered(self, packets: list[Packet]) -> list[Packet]:
+        for packet in packets:
+            packet.time = self._timeline.time_at(packet.start)
+        self.counters.delivered += len(packets)
+        return sorted(packets, key=lambda packet: packet.start + packet.length)
 
     def _find(self) -> None:
         ahead = max(self._detector.ahead, self._acquisition.ahead)

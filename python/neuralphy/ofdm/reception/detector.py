@@ -32,11 +32,7 @@ class Detector:
         self._threshold = -math.expm1(math.log(_FALSE_ALARMS) / (self._window * self._hop))
         self.behind = self._reach * self._hop + 1
         self.ahead = (2 * self._window + self._reach) * self._hop + self.lag + 1
-        self.position = 0
-
-    def restart(self, position: int) -> None:
-        """Begin with a stream whose first sample is at `position`."""
-        self.position = position - self._reach * self._hop
+        self.position = -self._reach * self._hop
 
     def scan(self, history: History, end: int) -> Array:
         """The starts from `position` to about `end`. It reads `ahead` samples past that."""

@@ -8,11 +8,11 @@ _LARGEST = 1e12  # Sums of the squares of larger samples would overflow.
 
 
 class History:
-    """Samples by their position in the stream, which has `lead` zeros before its `start`."""
+    """Samples by their position in the stream, which has `lead` zeros before position 0."""
 
-    def __init__(self, start: int, lead: int) -> None:
-        self.end = start
-        self._first = self._oldest = start - lead
+    def __init__(self, lead: int) -> None:
+        self.end = 0
+        self._first = self._oldest = -lead
         self._samples = np.zeros(2 * lead, np.complex64)
 
     def append(self, samples: Array) -> None:

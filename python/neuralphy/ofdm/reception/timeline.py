@@ -34,7 +34,7 @@ class Timeline:
         if gap and last.rate and (expected := self.time_at(position)):
             gap = abs(mark.seconds - expected[0] + mark.fraction - expected[1]) * last.rate > 0.5
         if gap:
-            self.cut(position)
+            self._gaps.append(position)
         self._marks.append(mark)
         self._stated = True
         return gap
@@ -45,9 +45,6 @@ class Timeline:
             self._marks.append(_Mark(position, *time, rate))
         else:
             self._marks[-1] = self._marks[-1]._replace(rate=rate)
-
-    def cut(self, position: int) -> None:
-        self._gaps.append(position)
 
     def time_at(self, position: int) -> tuple[int, float] | None:
         """Whole seconds and a fraction, as in an `rx_time` tag."""

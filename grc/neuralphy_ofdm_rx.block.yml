@@ -1,0 +1,168 @@
+id: neuralphy_ofdm_rx
+label: OFDM Packet Receiver
+category: '[NeuralPHY]/OFDM'
+flags: [python]
+
+parameters:
+-   id: modem
+    label: Modem
+    dtype: raw
+    default: None
+    options: [None, '"bpsk"', '"qpsk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"']
+-   id: code
+    label: Code
+    dtype: enum
+    default: None
+    options: [None, '"1/2"', '"2/3"', '"3/4"']
+    option_labels: [None, Rate 1/2, Rate 2/3, Rate 3/4]
+    hide: ${ 'none' if modem is None else 'all' }
+-   id: bps_payload
+    label: Payload Modulation
+    dtype: enum
+    default: '2'
+    options: ['1', '2', '3']
+    option_labels: [BPSK, QPSK, 8-PSK]
+    hide: ${ 'none' if modem is None else 'all' }
+-   id: bps_header
+    label: Header Modulation
+    dtype: enum
+    default: '1'
+    options: ['1', '2', '3']
+    option_labels: [BPSK, QPSK, 8-PSK]
+    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+-   id: scramble_bits
+    label: Scramble Bits
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+-   id: packet_length_tag_key
+    label: Length Tag Key
+    dtype: string
+    default: packet_len
+-   id: estimator
+    label: Estimator
+    dtype: raw
+    default: '"auto"'
+    options: ['"auto"', '"learned"', '"lmmse"', '"ls"']
+-   id: sample_rate
+    label: Sample Rate
+    dtype: raw
+    default: None
+    hide: part
+-   id: debug_log
+    label: Log Each Packet
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: fft_len
+    label: FFT Length
+    category: Carriers
+    dtype: int
+    default: '64'
+-   id: cp_len
+    label: Cyclic Prefix Length
+    category: Carriers
+    dtype: int
+    default: '16'
+-   id: occupied_carriers
+    label: Occupied Carriers
+    category: Carriers
+    dtype: raw
+    default: ()
+    hide: part
+-   id: pilot_carriers
+    label: Pilot Carriers
+    category: Carriers
+    dtype: raw
+    default: ()
+    hide: part
+-   id: pilot_symbols
+    label: Pilot Symbols
+    category: Carriers
+    dtype: raw
+    default: ()
+    hide: part
+-   id: sync_word1
+    label: Sync Word 1
+    category: Carriers
+    dtype: raw
+    default: None
+    hide: part
+-   id: sync_word2
+    label: Sync Word 2
+    category: Carriers
+    dtype: raw
+    default: None
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: complex
+
+outputs:
+-   domain: stream
+    dtype: byte
+    optional: true
+-   domain: message
+    id: pdus
+    optional: true
+-   domain: message
+    id: symbols
+    optional: true
+-   domain: message
+    id: channel
+    optional: true
+-   domain: message
+    id: counters
+    optional: true
+
+asserts:
+-   ${ modem is None or neuralphy.grc.model_is_found_and_readable(modem, "modem") }
+-   ${ fft_len >= 16 and fft_len % 2 == 0 }
+-   ${ 0 < cp_len <= fft_len }
+
+templates:
+    imports: import neuralphy
+    make: |-
+        neuralphy.blocks.ofdm_rx(
+            fft_len=${fft_len},
+            cp_len=${cp_len},
+            packet_length_tag_key=${packet_length_tag_key},
+            % if occupied_carriers:
+            occupied_carriers=${occupied_carriers},
+            % endif
+            % if pilot_carriers:
+            pilot_carriers=${pilot_carriers},
+            % endif
+            % if pilot_symbols:
+            pilot_symbols=${pilot_symbols},
+            % endif
+            bps_header=${bps_header},
+            bps_payload=${bps_payload},
+            sync_word1=${sync_word1},
+            sync_word2=${sync_word2},
+            debug_log=${debug_log},
+            scramble_bits=${scramble_bits},
+            modem=${modem},
+            code=${code},
+            estimator=${estimator},
+            sample_rate=${sample_rate})
+
+documentation: |-
+    Finds OFDM frames at any gain, and gives the packets that pass their CRC, as a tagged stream of bytes and as PDUs. Each has its packet_num, snr_db, carrier_offset (cycles a sample), evm and rx_sample.
+
+    Modem and Code: with both None, this reads the stock OFDM Transmitter's frame. Either one chooses our own frame, whose header then names the code. Frames that were sent with another modem are logged and counted as foreign.
+
+    Estimator: "auto" is the shipped network on the default carriers, and LMMSE on others. It can also be a model's name or path, in quotes.
+
+    Sample Rate: gives each packet an rx_time. A USRP's rx_rate tag does the same. An rx_time tag that shows missing samples is counted as a gap.
+
+    Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
+
+    The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps.
+
+file_format: 1

@@ -1,0 +1,169 @@
+id: neuralphy_ofdm_tx
+label: OFDM Packet Transmitter
+category: '[NeuralPHY]/OFDM'
+flags: [python]
+
+parameters:
+-   id: modem
+    label: Modem
+    dtype: raw
+    default: None
+    options: [None, '"bpsk"', '"qpsk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"']
+-   id: code
+    label: Code
+    dtype: enum
+    default: None
+    options: [None, '"1/2"', '"2/3"', '"3/4"']
+    option_labels: [None, Rate 1/2, Rate 2/3, Rate 3/4]
+-   id: bps_payload
+    label: Payload Modulation
+    dtype: enum
+    default: '2'
+    options: ['1', '2', '3']
+    option_labels: [BPSK, QPSK, 8-PSK]
+    hide: ${ 'none' if modem is None else 'all' }
+-   id: bps_header
+    label: Header Modulation
+    dtype: enum
+    default: '1'
+    options: ['1', '2', '3']
+    option_labels: [BPSK, QPSK, 8-PSK]
+    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+-   id: scramble_bits
+    label: Scramble Bits
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+-   id: packet_length_tag_key
+    label: Length Tag Key
+    dtype: string
+    default: packet_len
+-   id: level
+    label: Level
+    dtype: raw
+    default: None
+    hide: part
+-   id: burst_tags
+    label: Burst Tags
+    dtype: enum
+    default: 'True'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: debug_log
+    label: Log Each Packet
+    dtype: enum
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
+    hide: part
+-   id: fft_len
+    label: FFT Length
+    category: Carriers
+    dtype: int
+    default: '64'
+-   id: cp_len
+    label: Cyclic Prefix Length
+    category: Carriers
+    dtype: int
+    default: '16'
+-   id: occupied_carriers
+    label: Occupied Carriers
+    category: Carriers
+    dtype: raw
+    default: ()
+    hide: part
+-   id: pilot_carriers
+    label: Pilot Carriers
+    category: Carriers
+    dtype: raw
+    default: ()
+    hide: part
+-   id: pilot_symbols
+    label: Pilot Symbols
+    category: Carriers
+    dtype: raw
+    default: ()
+    hide: part
+-   id: sync_word1
+    label: Sync Word 1
+    category: Carriers
+    dtype: raw
+    default: None
+    hide: part
+-   id: sync_word2
+    label: Sync Word 2
+    category: Carriers
+    dtype: raw
+    default: None
+    hide: part
+-   id: rolloff
+    label: Rolloff Length
+    category: Carriers
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: byte
+    optional: true
+-   domain: message
+    id: pdus
+    optional: true
+
+outputs:
+-   domain: stream
+    dtype: complex
+
+asserts:
+-   ${ modem is None or neuralphy.grc.model_is_found_and_readable(modem, "modem") }
+-   ${ fft_len >= 16 and fft_len % 2 == 0 }
+-   ${ 0 < cp_len <= fft_len }
+-   ${ 0 <= rolloff <= cp_len }
+-   ${ level is None or 0 < level <= 1 }
+
+templates:
+    imports: import neuralphy
+    make: |-
+        neuralphy.blocks.ofdm_tx(
+            fft_len=${fft_len},
+            cp_len=${cp_len},
+            packet_length_tag_key=${packet_length_tag_key},
+            % if occupied_carriers:
+            occupied_carriers=${occupied_carriers},
+            % endif
+            % if pilot_carriers:
+            pilot_carriers=${pilot_carriers},
+            % endif
+            % if pilot_symbols:
+            pilot_symbols=${pilot_symbols},
+            % endif
+            bps_header=${bps_header},
+            bps_payload=${bps_payload},
+            sync_word1=${sync_word1},
+            sync_word2=${sync_word2},
+            debug_log=${debug_log},
+            scramble_bits=${scramble_bits},
+            modem=${modem},
+            code=${code},
+            rolloff=${rolloff},
+            level=${level},
+            burst_tags=${burst_tags})
+
+documentation: |-
+    Makes an OFDM burst of each packet. Packets come as a tagged stream of bytes, as PDUs, or both.
+
+    Modem and Code: with both None, this sends the stock OFDM Transmitter's frame, of 1 to 4,091 bytes. Either one chooses our own frame, of up to 65,535 bytes, which is always scrambled and names its modem and code. A modem is a name or a path in quotes. A packet that is too long is logged and left out.
+
+    Length Tag Key: gives each packet's length in bytes. Each burst leaves with its length in samples under the same key, and with the packet's other tags, such as tx_time.
+
+    Level: the payload's RMS amplitude; I and Q then stay within 1. None means 0.2 for our own frame, and stock's scale for the stock frame, which is far too large for a radio.
+
+    Burst Tags: tx_sob and tx_eob, so that a USRP sends each burst at once.
+
+    Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
+
+file_format: 1

@@ -40,14 +40,19 @@ def gray_layout(m: int, n: int, rng: np.random.Generator) -> Array:
 
 
 def relabel(points: Array, rng: np.random.Generator) -> Array:
-    """The points (M, N), reordered so that the row index is a good label, if M is a power of 2.
+    """The points (M, N), reordered so that the row index is a good label, if M is a power of 2."""
+    return points[label_order(points, rng)]
+
+
+def label_order(points: Array, rng: np.random.Generator) -> Array:
+    """For each label in turn, the row of `points` that should carry it.
 
     The cost is the Hamming distance between two labels, weighted by the chance that noise confuses
     their points. Gray layouts, turned and matched to the points, start a tabu search over swaps.
     """
     m, n = points.shape
     if m.bit_count() > 1:
-        return points
+        return np.arange(m)
     gaps = squared_gaps(points)
     confusion = np.exp(-np.minimum(2 * gaps / np.median(gaps.min(axis=1)), 50))
     signs = label_signs(m)
@@ -56,7 +61,7 @@ def relabel(points: Array, rng: np.random.Generator) -> Array:
     walkers = int(np.clip(65536 // m**2, 1, 16))
     steps = int(min(12 * m * min(n, 4), 4e8 / (walkers * m * m)))
     labels = _tabu_search(confusion, starts[np.argsort(-agreement)[:walkers]], steps, rng)
-    return points[np.argsort(labels)]
+    return np.argsort(labels)
 
 
 def _gray_place(signs: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import operator
 from collections.abc import Collection
 
 
@@ -24,9 +25,11 @@ def positive(name: str, value: object) -> float:
 
 def integer(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int from `low` to `high`, both included. Whole floats such as 1e6 pass."""
-    if not (isinstance(value, numbers.Real) and low <= float(value) <= high and value % 1 == 0):
-        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
-    return math.floor(value)
+    if isinstance(value, numbers.Real) and math.isfinite(value) and value % 1 == 0:
+        whole = operator.index(math.floor(value))
+        if low <= whole <= high:
+            return whole
+    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
 
 
 def one_of(name: str, value: str, choices: Collection[str]) -> str:

@@ -37,4 +37,5 @@ def start_gnuradio_program(name: str, arguments: Sequence[str]) -> NoReturn:
     ):
         entries = [str(first), environment.get(variable, "")]
         environment[variable] = os.pathsep.join(filter(None, entries))
-    os.execve(sys.executable, [sys.executable, gnuradio_program(name), *arguments], environment)
+    program = str(gnuradio_program(name))
+    os.execve(sys.executable, [sys.executable, program, *arguments], environment)

@@ -2,6 +2,8 @@
 
 import csv
 import re
+import statistics
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +16,12 @@ from neuralphy.files import PathLike
 _Row = tuple[int, list[str]]  # A line number and that line's cells.
 
 _SPACED_SIGN = re.compile(r"(?<=[\d.])\s*([+-])\s*(?=[\d.]+(?:[eE][+-]?\d+)?[ijIJ])")
-_STARTS_AS_NUMBER = re.compile(r"[(+-]*[.,]?\d[\d.,eEijIJ()+-]*")
+_LIKE_A_NUMBER = re.compile(r"[(+-]*[.,]?\d[\d.,eEijIJ()+-]*")
+_BADLY_WRITTEN = re.compile(r"[(+-]?\d[\d.,' ]*[)%-]?")
 _COMMA_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _PLAIN_INTEGER = re.compile(r"0|[1-9]\d*")
-_PLAIN_TEXT = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " "})
+_PLAIN_TEXT = str.maketrans({"\u2212": "-", "\u2013": "-"})
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def read_table(path: PathLike) -> Table:
 
     Text is UTF-8. It may have titles and a header above the numbers, blank rows, "#" comments,
     commas, semicolons, tabs, bars or spaces between cells, decimal commas, and complex numbers
-    written with i or j. What could be read in two ways is refused.
+    written with i or j. Columns of text are left out. What could be read in two ways is refused.
     """
     path = Path(path).expanduser()
     if not path.is_file():
@@ -61,15 +64,13 @@ def _read_npy(path: Path) -> Array:
 def _parse(text: str) -> Table:
     if "\0" in text:
         raise InputError("it is not UTF-8 text; save it as CSV in UTF-8")
-    text = _SPACED_SIGN.sub(r"\1", text.translate(_PLAIN_TEXT))
+    text = _SPACED_SIGN.sub(r"\1", unicodedata.normalize("NFKC", text).translate(_PLAIN_TEXT))
     lines = [(i, line) for i, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;|"')]
     data = [line for _, line in lines if not line.lstrip().startswith("#")]
     separator = _separator(data[len(data) // 2 :][:100])
     rows = [(number, _cells(line, separator)) for number, line in lines]
-    start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
-    if start is None:
-        raise InputError("it holds no rows of numbers")
-    body = [row for row in rows[start:] if not row[1][0].startswith("#")]
+    start = _first_data_row(rows)
+    body = [row for row in rows[start:] if not _is_comment(row[1])]
     header = rows[start - 1][1] if start else []
     if separator == "," and _has_decimal_commas(header, body):
         body = [(number, [",".join(cells)]) for number, cells in body]
@@ -104,21 +105,47 @@ def _number(cell: str) -> complex | None:
     cell = cell.replace(",", ".").removeprefix("'")
     if cell[-1:] in ("i", "I"):
         cell = cell[:-1] + "j"
+    # A lone "I" is a column's name, and a real number in brackets may be an accountant's negative.
+    if cell.lower() == "j" or (cell.startswith("(") and not _is_complex(cell)):
+        return None
     try:
-        # A lone "I" or "j" is a column's name.
-        return None if cell.lower() == "j" else complex(cell)
+        return complex(cell)
     except ValueError:
         return None
 
 
-def _is_data(cells: list[str]) -> bool:
-    """Whether a row starts the numbers. A mistyped row does, so that it is reported, not lost."""
-    first = next(filter(None, cells), "")
-    return not cells[0].startswith("#") and (
-        _number(first) is not None
-        or bool(_STARTS_AS_NUMBER.fullmatch(first))
-        or sum(_number(cell) is not None for cell in cells) > len(cells) / 2
-    )
+def _is_complex(cell: str) -> bool:
+    return cell.rstrip(")")[-1:] in ("i", "j", "I", "J")
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and not cells[0].endswith(("!", "?", "N/A"))  # "#DIV/0!"
+
+
+def _numeric_columns(cells: list[str]) -> set[int]:
+    if _is_comment(cells):
+        return set()
+    return {i for i, cell in enumerate(cells) if _number(cell) is not None}
+
+
+def _first_data_row(rows: list[_Row]) -> int:
+    """Where the titles and the header end. A mistyped row counts as data, and is reported."""
+    later = (rows[len(rows) // 2 :] + rows[::-1])[:200]
+    shapes = [frozenset(_numeric_columns(cells)) for _, cells in later]
+    if not any(shapes):
+        raise InputError("it holds no rows of numbers")
+    usual = statistics.mode(filter(None, shapes))
+    start = next(i for i, (_, cells) in enumerate(rows) if _numeric_columns(cells) >= usual)
+    width = len(rows[start][1])
+    while start:
+        above = rows[start - 1][1]
+        numbers = len(_numeric_columns(above))
+        mistyped = all(map(_LIKE_A_NUMBER.fullmatch, above)) or (numbers and len(above) == width)
+        # pandas heads unnamed columns with their numbers.
+        if not mistyped or above == ["", *map(str, range(width - 1))]:
+            break
+        start -= 1
+    return start
 
 
 def _has_decimal_commas(header: list[str], body: list[_Row]) -> bool:
@@ -136,33 +163,38 @@ def _has_decimal_commas(header: list[str], body: list[_Row]) -> bool:
 
 
 def _table(header: list[str], body: list[_Row]) -> Table:
-    # A spreadsheet may leave empty columns on the left.
-    indent = min(next((i for i, cell in enumerate(cells) if cell), 0) for _, cells in body)
-    first_line, width = body[0][0], len(body[0][1]) - indent
     _refuse_digit_groups(body)
-    values = np.empty((len(body), width), complex)
+    # A column of mistyped numbers is not a column of text, and must not be left out in silence.
+    columns = sorted(
+        {
+            i
+            for _, cells in body[:100]
+            for i, cell in enumerate(cells)
+            if _number(cell) is not None or _BADLY_WRITTEN.fullmatch(cell)
+        }
+    )
+    values = np.empty((len(body), len(columns)), complex)
     for row, (line, cells) in enumerate(body):
-        numbers = [_number(cell) for cell in cells[indent:]]
-        if None in numbers:
-            cell = cells[indent + numbers.index(None)]
-            raise InputError(
-                f"line {line}: {cell!r} is not a number"
-                if cell
-                else f"line {line} has an empty cell"
-            )
-        if len(numbers) != width:
-            raise InputError(
-                f"line {line} has {len(numbers)} numbers, but line {first_line} has {width}"
-            )
-        values[row] = numbers
-    written_complex = any(
-        cell.rstrip(")")[-1:] in ("i", "j", "I", "J") for _, c in body for cell in c
-    )
-    names = [name for name in header[indent:] if name != "#" or len(header) - indent == width]
-    return Table(
-        values if written_complex else values.real.copy(),
-        tuple(name.lstrip("# ") for name in names) if len(names) == width else (),
-    )
+        values[row] = _row_of_numbers(line, cells, columns)
+    if not any(_is_complex(cells[i]) for _, cells in body[:100] for i in columns):
+        values = values if values.imag.any() else values.real.copy()
+    if header[:1] == ["#"] and len(header) > len(body[0][1]):  # A header written as a comment.
+        header = header[1:]
+    if len(header) <= columns[-1]:
+        return Table(values)
+    return Table(values, tuple(header[i].lstrip("# ") for i in columns))
+
+
+def _row_of_numbers(line: int, cells: list[str], columns: list[int]) -> list[complex | None]:
+    if len(cells) <= columns[-1]:
+        raise InputError(f"line {line} has {len(cells)} cells where {columns[-1] + 1} are needed")
+    if any(_number(cell) is not None for cell in cells[columns[-1] + 1 :]):
+        raise InputError(f"line {line} has more numbers than the lines above it")
+    numbers = [_number(cells[i]) for i in columns]
+    if None in numbers:
+        cell = cells[columns[numbers.index(None)]]
+        raise InputError(f"line {line}: {repr(cell) if cell else 'an empty cell'} is not a number")
+    return numbers
 
 
 def _refuse_digit_groups(body: list[_Row]) -> None:

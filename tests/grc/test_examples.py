@@ -16,7 +16,7 @@ EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    """The folder of generated programs, compiled outside the checkout with no help in finding us."""
+    """The generated programs, compiled outside the checkout with no help in finding our blocks."""
     folder = tmp_path_factory.mktemp("examples")
     environment = {key: value for key, value in os.environ.items() if key != "GRC_BLOCKS_PATH"}
     result = python("-m", "neuralphy", "grcc", "-o", folder, *EXAMPLES, cwd=folder, env=environment)

@@ -154,7 +154,7 @@ def keep_alive(block: object) -> None:
             if owner is block:
                 return
             if isinstance(owner, gr.top_block | HierBlock):
-                vars(owner).setdefault("_neuralphy_blocks", set()).add(block)
+                owner.__dict__.setdefault("_neuralphy_blocks", set()).add(block)
                 return
             if owner is not None:
                 break

@@ -104,9 +104,7 @@ class SymbolBlock(Block):
         unmoved = taken == given == 1 and read == written
         self.set_tag_propagation_policy(gr.TPP_ALL_TO_ALL if unmoved else gr.TPP_DONT)
         if unmoved:
-            for key in self._length_keys:
-                for tag in self.get_tags_in_range(0, read, read + span, key)[-1:]:
-                    self._packet_end = tag.offset + (_length(tag.value) or 0)
+            self._note_last_packet(read, read + span)
             return
         add_tag, length_keys = self.gateway.add_item_tag, self._length_keys
         for tag in self.get_tags_in_range(0, read, read + span):
@@ -121,6 +119,13 @@ class SymbolBlock(Block):
                 position += given - 1
             tag.offset = position
             add_tag(0, tag)
+
+    def _note_last_packet(self, start: int, end: int) -> None:
+        for key in self._length_keys:
+            # Fetching every tag of a stream of short packets would cost more than the mapping.
+            tags = self.get_tags_in_range(0, max(start, end - 1024), end, key)
+            for tag in (tags or self.get_tags_in_range(0, start, end, key))[-1:]:
+                self._packet_end = tag.offset + (_length(tag.value) or 0)
 
 
 def _length(value: Any) -> int | None:

@@ -15,7 +15,7 @@ from neuralphy import __version__
 class Check:
     name: str
     probe: str
-    """Python that prints what is installed. It runs in a new process, which a bad library may crash."""
+    """Python that prints what is installed. It runs apart, since a bad library may crash it."""
     remedy: str
     optional: bool = False
 

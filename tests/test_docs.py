@@ -1,6 +1,7 @@
 """The manual's Python runs, and its links lead somewhere."""
 
 import re
+import runpy
 
 import pytest
 
@@ -33,3 +34,8 @@ def test_links_lead_to_files():
         if not (page.parent / target).exists()
     ]
     assert not broken
+
+
+def test_the_block_reference_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "block_reference.py"))
+    assert script["PAGE"].read_text() == script["render"](), "run scripts/block_reference.py"

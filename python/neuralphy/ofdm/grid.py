@@ -52,9 +52,14 @@ class Grid:
         return np.array(self.carriers) + self.fft_len // 2
 
     @cached_property
-    def period(self) -> float:
-        """The delay, in samples, that the pilots can hardly tell from none."""
-        return self.fft_len / float(np.median(np.diff(self.pilots)))
+    def pilot_places(self) -> Array:
+        """Where the pilots stand among the carriers."""
+        return np.searchsorted(self.carriers, self.pilots)
+
+    @cached_property
+    def longest_delay(self) -> float:
+        """The latest path, in samples, that the pilots tell safely from an early one."""
+        return 0.6 * self.fft_len / float(np.median(np.diff(self.pilots)))
 
     def delay_window(self, cp_len: int | None = None) -> tuple[float, float]:
         """The delays to expect, in samples, when only the prefix (default fft_len / 4) is known.
@@ -62,21 +67,31 @@ class Grid:
         That is a quarter of a prefix early to a whole one late, or what the pilots can resolve.
         """
         prefix = self.fft_len / 4 if cp_len is None else integer("cp_len", cp_len, 0, self.fft_len)
-        late = min(max(prefix, 1), 0.6 * self.period)
+        late = min(max(prefix, 1), self.longest_delay)
         return -late / 4, late
+
+    def spread(self, on_carriers: Array) -> Array:
+        """(frames, carriers) to (frames, fft_len), with zeros off the carriers."""
+        if len(self.carriers) == self.fft_len:
+            return on_carriers
+        out = np.zeros((len(on_carriers), self.fft_len), on_carriers.dtype)
+        out[:, self.carrier_index] = on_carriers
+        return out
 
     def interpolate(self, at_pilots: Array) -> Array:
         """(frames, pilots) to (frames, carriers): linear, and level beyond the outer pilots."""
         if len(self.pilots) == len(self.carriers):
             return at_pilots
-        below, share = self._neighbours
-        return at_pilots[:, below] * (1 - share) + at_pilots[:, below + 1] * share
-
-    @cached_property
-    def _neighbours(self) -> tuple[Array, Array]:
         place = np.interp(self.carriers, self.pilots, np.arange(len(self.pilots)))
         below = np.minimum(place.astype(int), len(self.pilots) - 2)
-        return below, (place - below).astype(np.float32)
+        share = (place - below).astype(np.float32)
+        return (
+            at_pilots.take(below, axis=1) * (1 - share) + at_pilots.take(below + 1, axis=1) * share
+        )
+
+    def interpolation(self) -> Array:
+        """`interpolate` as a matrix: complex64 (pilots, carriers)."""
+        return self.interpolate(np.eye(len(self.pilots), dtype=np.complex64))
 
     def serves(self, other: "Grid") -> bool:
         """Whether an estimator for this grid takes the pilots and gives the carriers of `other`."""

@@ -3,6 +3,7 @@
 from neuralphy.lazy import exports
 
 _HOMES = {
+    "RecordedFrames": "recorded",
     "OnlineDemapper": "online",
     "PlaneRecorder": "planes",
     "autoencoder": "end_to_end",
@@ -10,6 +11,7 @@ _HOMES = {
     "paper_estimator": "estimator_paper",
     "export_network": "export",
     "over_channel": "black_box",
+    "policy_gradient": "reinforce",
 }
 
 __all__ = sorted(_HOMES)

@@ -41,8 +41,8 @@ class Estimator(Model):
         for rows, y, power in self._scaled(frames):
             t = self._noise(y) if noise is None else noise[rows] / power
             t = np.fmin(np.fmax(t, _NOISE_LIMITS[0]), _NOISE_LIMITS[1]).astype(np.float32)
-            gain = np.sqrt(power).astype(np.float32)[:, None]
-            out[rows[:, None], self.grid.carrier_index] = self._estimate(y, t) * gain
+            h = self._estimate(y, t) * np.sqrt(power).astype(np.complex64)[:, None]
+            out[rows] = self.grid.spread(h)
         return out.reshape(np.shape(ls))
 
     def noise(self, ls: ArrayLike) -> Array:
@@ -68,18 +68,19 @@ class Estimator(Model):
     def facts(self) -> dict[str, str]:
         return {"grid": str(self.grid)}
 
-    def _scaled(self, frames: Array) -> Iterator[tuple[Array, Array, Array]]:
+    def _scaled(self, frames: Array) -> Iterator[tuple[slice | Array, Array, Array]]:
         """Chunks of the usable frames: their rows, their pilots at unit power, and their power."""
         for start in range(0, len(frames), _CHUNK_FRAMES):
             pilots = frames[start : start + _CHUNK_FRAMES].take(self.grid.pilot_index, axis=1)
             parts = pilots.astype(complex).view(float)
             power = np.einsum("ij,ij->i", parts, parts) / pilots.shape[1]
-            rows = np.flatnonzero((power > 0) & (power < np.inf))
-            if len(rows) < len(power):
-                parts, power = parts[rows], power[rows]
-            if len(rows):
-                parts *= power[:, None] ** -0.5
-                yield start + rows, parts.astype(np.float32).view(np.complex64), power
+            rows: slice | Array = slice(start, start + len(power))
+            if not (np.minimum.reduce(power) > 0 and np.maximum.reduce(power) < np.inf):
+                usable = np.flatnonzero((power > 0) & (power < np.inf))
+                rows, parts, power = start + usable, parts[usable], power[usable]
+            if len(power):
+                parts /= np.sqrt(power)[:, None]
+                yield rows, parts.astype(np.float32).view(np.complex64), power
 
     def _checked_frames(self, ls: ArrayLike) -> Array:
         frames = np.asarray(ls)
@@ -100,6 +101,6 @@ def _checked_noise(n0: ArrayLike, frames: int) -> Array:
     if noise.size not in (1, frames):
         raise InputError(f"n0 has {noise.size} values for {frames} frames")
     # Among many, a NaN belongs to a spoilt frame, and must not stop the others.
-    if (noise < 0).any() or (noise.ndim == 0 and not np.isfinite(noise)):
+    if (noise < 0).any() if noise.ndim else not 0 <= noise.item() < np.inf:
         raise InputError(f"n0 must be finite and not negative, not {np.min(noise):g}")
-    return np.full(frames, noise.reshape(-1), float)
+    return noise.repeat(frames) if noise.size == 1 else noise.reshape(-1)

@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from neuralphy.errors import InputError
-from neuralphy.models import ModelLike, resolve, shipped_names
+from neuralphy.models import ModelLike, resolve
 from neuralphy.ofdm.estimators.base import Estimator
 from neuralphy.ofdm.estimators.classical import LMMSE, LeastSquares
 from neuralphy.ofdm.grid import COMB16_64, PREAMBLE_64, Grid
@@ -58,11 +58,4 @@ def training_command(grid: Grid, cp_len: int | None = None, paper: bool = False)
 
 
 def _shipped(method: str, grid: Grid) -> str:
-    return next(
-        (
-            name
-            for own, name in _SHIPPED[method].items()
-            if own.serves(grid) and name in shipped_names()
-        ),
-        "",
-    )
+    return next((name for own, name in _SHIPPED[method].items() if own.serves(grid)), "")

@@ -23,7 +23,7 @@ class Modes:
     @classmethod
     def of(cls, cross: Array, grid: Grid, weakest: float) -> "Modes":
         """From `cross` = E[h y^H], (carriers, pilots). Modes under `weakest` are left out."""
-        powers, vectors = np.linalg.eigh(cross[np.searchsorted(grid.carriers, grid.pilots)])
+        powers, vectors = np.linalg.eigh(cross[grid.pilot_places])
         keep = np.flatnonzero(powers > min(weakest, powers[-1] / 2))[::-1]
         powers, vectors = powers[keep], vectors[:, keep]
         return cls(

@@ -1,0 +1,55 @@
+"""The figures that `neuralphy rx` shows while it runs."""
+
+import sys
+import time
+
+import click
+
+from neuralphy.ofdm import Packet, Receiver
+
+
+class LinkFigures:
+    """One line on standard error: redrawn on a terminal, and repeated now and then in a log."""
+
+    def __init__(self, receiver: Receiver, rate: float | None) -> None:
+        self._receiver, self._rate = receiver, rate
+        self._terminal = sys.stderr.isatty()
+        self._shown = time.monotonic()
+        self._objection = ""
+        self._count, self._bytes = 0, 0
+        self._sums = [0.0, 0.0, 0.0]
+        self._quality = ""
+
+    def update(self, packets: list[Packet]) -> None:
+        for packet in packets:
+            figures = packet.snr_db, packet.evm, packet.carrier_offset
+            self._sums = [sum(pair) for pair in zip(self._sums, figures, strict=True)]
+            self._bytes += len(packet.payload)
+        self._count += len(packets)
+        if self._receiver.objection != self._objection:
+            self._objection = self._receiver.objection
+            self._echo(f"Cannot read a frame that was sent with {self._objection}", keep=True)
+        if time.monotonic() - self._shown > (0.25 if self._terminal else 2.0):
+            self.show(keep=False)
+
+    def show(self, keep: bool) -> None:
+        """SNR, EVM and offset are the means since the line was last shown."""
+        if self._count:
+            snr_db, evm, offset = (total / self._count for total in self._sums)
+            shift = f"{offset * self._rate:+.0f} Hz" if self._rate else f"{offset:+.5f}/sample"
+            self._quality = f" | SNR {snr_db:.1f} dB, EVM {evm:.1%}, offset {shift}"
+        self._shown, self._count, self._sums = time.monotonic(), 0, [0.0, 0.0, 0.0]
+        counters = self._receiver.counters
+        faults = [
+            f", {count:,} {name}"
+            for name in ("failed", "dropped", "foreign", "gaps")
+            if (count := getattr(counters, name)) or name == "failed"
+        ]
+        frames = f"{counters.delivered:,} frames{''.join(faults)}"
+        self._echo(f"{frames} | {self._bytes / 1000:,.1f} kB{self._quality}", keep)
+
+    def _echo(self, line: str, keep: bool) -> None:
+        if self._terminal:
+            # With wrapping off, a line wider than the terminal is still redrawn in place.
+            line = f"\r\x1b[K{line}" if keep else f"\r\x1b[K\x1b[?7l{line}\x1b[?7h"
+        click.echo(line, nl=keep or not self._terminal, err=True)

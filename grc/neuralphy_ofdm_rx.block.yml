@@ -58,6 +58,32 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: adapt
+    label: Adapt Demapper
+    category: Learning
+    dtype: enum
+    default: None
+    options: [None, '"gaussian"', '"elm"']
+    option_labels: ['No', A Gaussian a point, Extreme learning machine]
+    hide: ${ 'part' if str(adapt) == 'None' else 'none' }
+-   id: save_path
+    label: Save As
+    category: Learning
+    dtype: file_save
+    default: adapted.safetensors
+    hide: ${ 'all' if str(adapt) == 'None' else 'none' }
+-   id: force
+    label: Replace File
+    category: Learning
+    dtype: bool
+    default: 'False'
+    hide: ${ 'all' if str(adapt) == 'None' else 'part' }
+-   id: seed
+    label: Seed
+    category: Learning
+    dtype: int
+    default: '0'
+    hide: ${ 'all' if str(adapt) == 'None' else 'part' }
 -   id: fft_len
     label: FFT Length
     category: Carriers
@@ -102,6 +128,10 @@ parameters:
 inputs:
 -   domain: stream
     dtype: complex
+-   domain: message
+    id: save
+    optional: true
+    hide: ${ str(adapt) == 'None' }
 
 outputs:
 -   domain: stream
@@ -119,6 +149,10 @@ outputs:
 -   domain: message
     id: counters
     optional: true
+-   domain: message
+    id: learning
+    optional: true
+    hide: ${ str(adapt) == 'None' }
 
 asserts:
 -   ${ modem is None or neuralphy.grc.model_is_found_and_readable(modem, "modem") }
@@ -150,7 +184,11 @@ templates:
             modem=${modem},
             code=${code},
             estimator=${estimator},
-            sample_rate=${sample_rate})
+            sample_rate=${sample_rate},
+            adapt=${adapt},
+            save_path=${save_path},
+            force=${force},
+            seed=${seed})
 
 documentation: |-
     Finds OFDM frames at any gain, and gives the packets that pass their CRC, as a tagged stream of bytes and as PDUs. Each has its packet_num, snr_db, carrier_offset (cycles a sample), evm and rx_sample.
@@ -160,6 +198,8 @@ documentation: |-
     Estimator: "auto" is the shipped network on the default carriers, and LMMSE on others. It can also be a model's name or path, in quotes.
 
     Sample Rate: gives each packet an rx_time. A USRP's rx_rate tag does the same. An rx_time tag that shows missing samples is counted as a gap.
+
+    Adapt Demapper: learns, beside the stream, from the packets that pass their CRC. The result is saved on any message to "save" and at the stop, as in the Adaptive Demapper block.
 
     Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
 

@@ -4,8 +4,6 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr
-from support.flowgraphs import running, sink, source, tag, through, wait_until
-from support.known_symbols import DISTORTED, gmi_share, send
 
 import neuralphy
 from neuralphy import channels
@@ -13,6 +11,8 @@ from neuralphy.blocks import adaptive_demapper
 from neuralphy.blocks.background import BackgroundLearner
 from neuralphy.errors import InputError
 from neuralphy.train import OnlineDemapper
+from support.flowgraphs import running, sink, source, tag, through, wait_until
+from support.known_symbols import DISTORTED, gmi_share, send
 
 QAM = neuralphy.load("qam-64")
 PILOTS = np.random.default_rng(1).integers(64, size=100)

@@ -1,8 +1,9 @@
 """An `OnlineDemapper` that learns beside a block's stream, and the ports that go with it."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import TypeAlias
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pmt
@@ -13,6 +14,10 @@ from neuralphy.blocks.base import Block
 from neuralphy.files import PathLike
 from neuralphy.modem import Modem
 from neuralphy.train.online import OnlineDemapper
+from neuralphy.train.online.packets import known_symbols
+
+if TYPE_CHECKING:
+    from neuralphy.ofdm import Packet, Receiver
 
 BACKLOG = 8192
 """The most known symbols that wait for the learner. Older ones are skipped."""
@@ -43,6 +48,23 @@ class Adaptation:
         self._adopted = adopted
         self._report = block.publisher("learning")
         block.listen("save", lambda message: self._save())
+
+    @classmethod
+    def of_receiver(
+        cls,
+        block: Block,
+        receiver: "Receiver",
+        method: str,
+        save_path: PathLike | None,
+        force: bool,
+        seed: Seed,
+    ) -> "Adaptation":
+        """One that keeps the demapper of an OFDM receiver up to date, from `offer_packets`."""
+        adopted = functools.partial(setattr, receiver, "demapper")
+        return cls(block, receiver.demapper, method, save_path, force, seed, adopted)
+
+    def offer_packets(self, packets: Sequence["Packet"]) -> None:
+        self.offer(*(values[-BACKLOG:] for values in known_symbols(packets)))
 
     def restart(self, modem: Modem) -> None:
         """Forget all that was learned, and begin again from `modem`."""

@@ -10,9 +10,11 @@ import pmt
 from gnuradio import gr
 from numpy.typing import ArrayLike
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, Seed
+from neuralphy.blocks.adaptation import Adaptation
 from neuralphy.blocks.base import Block
 from neuralphy.blocks.outbox import Outbox
+from neuralphy.files import PathLike
 from neuralphy.models import ModelLike
 from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_format import FrameFormat
@@ -47,6 +49,9 @@ class ofdm_rx(Block):
     `sample_rate` or an `rx_rate` tag. "symbols" and "channel" give a recent frame's as complex PDUs
     for Qt sinks, and "counters" gives a dictionary whenever a count changes.
 
+    `adapt` ("gaussian" or "elm") makes the demapper learn from packets that pass their CRC, and adds
+    the ports "save" and "learning". `save_path`, `force` and `seed` are as in `adaptive_demapper`.
+
     `receiver` is the plain object. Each of `observers` is called with each list of new packets.
     """
 
@@ -70,6 +75,10 @@ class ofdm_rx(Block):
         code: str | None = None,
         estimator: EstimatorLike = "auto",
         sample_rate: float | None = None,
+        adapt: str | None = None,
+        save_path: PathLike | None = None,
+        force: bool = False,
+        seed: Seed = 0,
     ) -> None:
         self.format = FrameFormat(
             *(fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols),
@@ -94,6 +103,12 @@ class ofdm_rx(Block):
         self._reported = Counters()
         self._shown: object = None
         self._objections = {""}
+        self.adaptation: Adaptation | None = None
+        if adapt:
+            self.adaptation = Adaptation.of_receiver(
+                self, self.receiver, adapt, save_path, force, seed
+            )
+            self.observers.append(self.adaptation.offer_packets)
 
     @property
     def counters(self) -> Counters:
@@ -102,7 +117,14 @@ class ofdm_rx(Block):
     def start(self) -> bool:
         listeners = {port: self.message_subscribers(pmt.intern(port)) for port in _PORTS}
         self._heard = {port for port, found in listeners.items() if not pmt.is_null(found)}
+        if self.adaptation:
+            self.adaptation.start()
         return super().start()
+
+    def stop(self) -> bool:
+        if self.adaptation:
+            self.adaptation.stop()
+        return super().stop()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._outbox.size else 1] * ninputs

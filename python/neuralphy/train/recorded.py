@@ -1,0 +1,130 @@
+"""Learning from a recording of our own frames. The last fifth of them is held out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuralphy.arrays import Array, Seed, to_coordinates
+from neuralphy.errors import InputError, one_of
+from neuralphy.files import PathLike
+from neuralphy.modem import Modem
+from neuralphy.ofdm import FrameFormat, Packet, Receiver
+from neuralphy.ofdm.estimators import Estimator
+from neuralphy.radio.link import receive, why_nothing_came
+from neuralphy.radio.recordings import read_recording
+from neuralphy.train.online import METHODS
+from neuralphy.train.online.known import Known, loss
+from neuralphy.train.online.packets import known_symbols
+
+MOST_FRAMES = 20_000
+MOST_SYMBOLS = 4_000_000
+_HELD_OUT_EVERY = 5
+_FEWEST_SYMBOLS = 256
+
+
+@dataclass(frozen=True)
+class RecordedFrames:
+    """The frames of a recording that pass their CRC, up to `MOST_FRAMES` or `MOST_SYMBOLS`.
+
+    The split is by time, since neighbouring frames are too alike for a random one to be fair.
+    """
+
+    path: PathLike
+    format: FrameFormat
+    training: list[Packet]
+    held_out: list[Packet]
+
+    @classmethod
+    def read(cls, path: PathLike, format: FrameFormat, fewest: int = 5) -> "RecordedFrames":
+        receiver, packets, symbols = Receiver(format, keep_symbols=True), [], 0
+        for packet in _packets(path, receiver):
+            assert packet.labels is not None
+            packets.append(packet)
+            symbols += len(packet.labels)
+            if len(packets) >= MOST_FRAMES or symbols >= MOST_SYMBOLS:
+                break
+        if not packets:
+            raise InputError(why_nothing_came(receiver, str(path)))
+        if len(packets) < fewest:
+            raise InputError(
+                f"training needs at least {fewest} frames that pass their CRC, "
+                f"and {path} has {len(packets)}"
+            )
+        split = len(packets) - max(1, len(packets) // _HELD_OUT_EVERY)
+        return cls(path, format, packets[:split], packets[split:])
+
+    def responses(self) -> Array:
+        """The channel on all cells of each training frame: complex (frames, fft_len), centred."""
+        responses = np.zeros((len(self.training), self.format.layout.fft_len), np.complex64)
+        used = self.format.layout.used
+        responses[:, used] = [packet.ls[used] for packet in self.training]
+        return responses
+
+    def demapper(self, method: str = "gaussian", seed: Seed = 0) -> Modem:
+        """The format's modem with a decoder fitted to these frames, and its gain as `quality`."""
+        start = self.format.modem
+        training, held_out = self._known(self.training), self._known(self.held_out)
+        if len(training) < _FEWEST_SYMBOLS:
+            raise InputError(
+                f"training needs at least {_FEWEST_SYMBOLS} symbols, "
+                f"and the frames of {self.path} give {len(training)}"
+            )
+        fit = METHODS[one_of("method", method, METHODS)](
+            start, training, np.random.default_rng(seed)
+        )
+        for first in range(0, len(training), 1 << 16):
+            fit.add(training[first : first + (1 << 16)])
+        n0 = float(training.n0.mean())
+        modem, receiver = fit.modem(n0), Receiver(self.format)
+        before, after = (
+            start.bits_per_symbol - loss(each, n0, held_out) for each in (receiver.demapper, modem)
+        )
+        receiver.demapper = modem
+        modem.quality = self._counts(self._replay(receiver)) | {
+            "held_out_gmi_before": before,
+            "held_out_gmi_after": after,
+            "held_out_gmi_gain": after - before,
+        }
+        return modem
+
+    def gain_of(self, estimator: Estimator) -> dict[str, float]:
+        """The held-out frames with `estimator`, against the receiver's default."""
+        again = self._replay(Receiver(self.format, estimator))
+        figures = self._counts(again)
+        if again:
+            before, after = (
+                float(20 * np.log10(max(np.median([packet.evm for packet in packets]), 1e-9)))
+                for packets in (self.held_out, again)
+            )
+            figures["held_out_evm_db_before"], figures["held_out_evm_db_after"] = before, after
+            figures["held_out_evm_gain_db"] = before - after
+        return figures
+
+    def _known(self, packets: list[Packet]) -> Known:
+        symbols, labels, n0 = known_symbols(packets)
+        y = to_coordinates(symbols, 2 * self.format.modem.samples_per_symbol)
+        return Known(y.astype(np.float64), labels, n0)
+
+    def _replay(self, receiver: Receiver) -> list[Packet]:
+        """What `receiver` reads of the held-out stretch, with frames that failed the first time."""
+        last, final = self.training[-1], self.held_out[-1]
+        packets = []
+        for packet in _packets(self.path, receiver):
+            if packet.start > final.start + final.length // 2:
+                break
+            if packet.start > last.start + last.length // 2:
+                packets.append(packet)
+        return packets
+
+    def _counts(self, again: list[Packet]) -> dict[str, float]:
+        return {
+            "training_frames": len(self.training),
+            "held_out_frames_before": len(self.held_out),
+            "held_out_frames_after": len(again),
+        }
+
+
+def _packets(path: PathLike, receiver: Receiver) -> Iterator[Packet]:
+    for packets in receive(receiver, read_recording(path).chunks):
+        yield from packets

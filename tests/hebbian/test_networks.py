@@ -77,9 +77,9 @@ def test_a_rate_gives_the_papers_rule_exactly(make, is_complex):
 
 @each_network
 def test_the_fast_forms_end_where_the_papers_rule_does(make):
-    x, _ = mixture([3, 2, 1, 1], 16_000)
-    _, expected = paper_rule(make(), x, 5e-4)
-    batched, default = make(rate=5e-4, batch=16), make()
+    x, _ = mixture([3, 2, 1, 1], 10_000)
+    _, expected = paper_rule(make(), x, 7e-4)
+    batched, default = make(rate=7e-4, batch=16), make()
     batched.process(x)
     default.process(x)
     np.testing.assert_allclose(batched.weights, expected, atol=0.02)

@@ -8,14 +8,14 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError, finite, integer, positive
 from neuralphy.hebbian import infomax
-from neuralphy.hebbian.covariance import RunningCovariance, batch_covariance
+from neuralphy.hebbian.covariance import Batch, RunningCovariance
 from neuralphy.models import Model, Parts
 
 H = TypeVar("H", bound="HebbianNetwork")
 
 MAX_INPUTS = 1024
 MEMORY = 32_768
-_LARGEST_BATCH = 4096
+_LARGEST_BATCH = 16_384
 
 
 class HebbianNetwork(Model):
@@ -29,7 +29,7 @@ class HebbianNetwork(Model):
         closely; more is more accurate.
     rate: None leaps toward the rule's resting point for that covariance, at any input gain.
         A number is the paper's η for one sample: its rule is then summed over each batch.
-    batch: the samples between updates. By default 4,096, an eighth of `memory` if that is less,
+    batch: the samples between updates. By default a quarter of `memory`, 16,384 at most,
         and fewer at the start; with a `rate` it is 1, which is the paper's rule exactly.
 
     Saved tensors are `covariance` (n_in, n_in) and the subclass's synapses, each with a last axis
@@ -49,13 +49,13 @@ class HebbianNetwork(Model):
         self.memory = integer("memory", memory, 8, 2**53)
         self.rate = None if rate is None else positive("rate", rate)
         if batch is None:
-            batch = 1 if self.rate else min(_LARGEST_BATCH, self.memory // 8)
+            batch = 1 if self.rate else min(_LARGEST_BATCH, self.memory // 4)
         self.batch = integer("batch", batch, 1, 65_536)
         self.frozen = False
         """While true, the weights stay as they are. The input is still measured."""
         self._input = RunningCovariance(self.n_in, self.memory, self.n_out < self.n_in)
-        self._pending = np.empty((self.batch, self.n_in))
-        self._filled = 0
+        self._waiting = Batch(self.batch, self.n_in)
+        self._is_complex = False
         self._silence = 1e-280
 
     @property
@@ -68,27 +68,25 @@ class HebbianNetwork(Model):
         """(n_in, n_in): the running E[x xᴴ] of the input."""
         return self._input.value
 
-    def process(self, x: Array) -> Array:
+    def process(self, x: Array, out: Array | None = None) -> Array:
         """Learn from x (samples, n_in), real or complex, and return y (samples, n_out).
 
         Each sample meets the weights as they stood when it arrived. Single precision stays single.
+        With `out`, y is written there.
         """
         x = self._checked(x)
-        if np.iscomplexobj(x) and not np.iscomplexobj(self._pending):
-            self._pending = self._pending.astype(complex)
-        dtype = np.result_type(x, np.complex64 if np.iscomplexobj(self._pending) else np.float32)
-        y = np.empty((len(x), self.n_out), dtype)
+        self._is_complex |= np.iscomplexobj(x)
+        dtype = np.result_type(x, np.complex64 if self._is_complex else np.float32)
+        y = np.empty((len(x), self.n_out), dtype) if out is None else out
         start = 0
         while start < len(x):
             size = self._batch_size()
-            stop = min(len(x), start + size - self._filled)
+            stop = start + size - self._waiting.filled
             with np.errstate(invalid="ignore", over="ignore"):
                 np.matmul(x[start:stop], self.weights.T.astype(dtype), out=y[start:stop])
-            self._pending[self._filled : self._filled + stop - start] = x[start:stop]
-            self._filled += stop - start
-            if self._filled == size:
-                self._filled = 0
-                self._learn(*batch_covariance(self._pending[:size], self._silence))
+            self._waiting.add(x[start:stop])
+            if self._waiting.filled == size:
+                self._learn(*self._waiting.take_covariance(self._silence))
             start = stop
         return y
 
@@ -112,6 +110,18 @@ class HebbianNetwork(Model):
             raise InputError("the noise powers must not be negative, and one must be above zero")
         return infomax.information(self.weights, self.covariance, *noises)
 
+    def resumed_from(self: H, saved: "HebbianNetwork") -> H:
+        """A network with our settings, and what `saved` has learned."""
+        if (saved.kind, saved.n_in, saved.n_out) != (self.kind, self.n_in, self.n_out):
+            raise InputError(
+                f"{saved.name} is a {saved.kind} with {saved.n_in} inputs and {saved.n_out} "
+                f"outputs, but a {self.kind} with {self.n_in} and {self.n_out} is needed"
+            )
+        tensors, config = saved.parts()
+        network = self.from_parts(tensors, self.parts()[1] | {"weight": config["weight"]})
+        network.frozen = self.frozen
+        return network
+
     def facts(self) -> dict[str, str]:
         passed, optimum = self.information()
         return {
@@ -133,7 +143,7 @@ class HebbianNetwork(Model):
             setattr(network, name, _restored(name, tensors[name], getattr(network, name)))
         network._input.value = _restored("covariance", tensors["covariance"], network.covariance)
         network._input.weight = integer("weight", config["weight"], 0, 2**53)
-        network._pending = network._pending.astype(network.covariance.dtype)
+        network._is_complex = np.iscomplexobj(network.weights)
         return network
 
     @abstractmethod
@@ -154,7 +164,7 @@ class HebbianNetwork(Model):
 
     def _checked(self, x: Array) -> Array:
         x = np.asarray(x)
-        if x.dtype.kind not in "biufc" or x.ndim != 2 or x.shape[1] != self.n_in:
+        if not np.can_cast(x.dtype, complex) or x.ndim != 2 or x.shape[1] != self.n_in:
             raise InputError(
                 f"x must be numbers of shape (samples, {self.n_in}), not {x.dtype} {x.shape}"
             )
@@ -162,7 +172,7 @@ class HebbianNetwork(Model):
 
     def _batch_size(self) -> int:
         # Short batches at first, so that a short stream is learned too.
-        return self.batch if self.rate else min(self.batch, max(16, self._input.weight // 4))
+        return self.batch if self.rate else min(self.batch, max(16, self._input.weight // 2))
 
     def _learn(self, covariance: Array, count: int) -> None:
         if not count:

@@ -26,7 +26,6 @@ from neuralphy.ofdm.transmitter import Transmitter
 
 _INPUT_BYTES = 1 << 17
 _BATCH_SAMPLES = 1 << 17
-_LARGEST_BUFFER = 1 << 22
 _START_OF_BURST, _END_OF_BURST = pmt.intern("tx_sob"), pmt.intern("tx_eob")
 
 
@@ -81,7 +80,7 @@ class ofdm_tx(Block):
             gr.py_io_signature(0, 1, [np.uint8]),
             [np.complex64],
             input_items=_INPUT_BYTES,
-            output_items=min(longest + 4 * _BATCH_SAMPLES, _LARGEST_BUFFER),
+            output_items=longest + 4 * _BATCH_SAMPLES,
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.listen("pdus", self._take_pdu)

@@ -65,7 +65,7 @@ class FrameFormat:
                 modem = psk(2 ** integer("without a modem, bps_payload", bps_payload, 1, 3))
             self.modem = resolve(modem, "modem")
             self.framing = OwnFraming(self.layout, self.modem, CODES.index(self.code))
-        self.max_bytes = self.framing.max_bytes
+        self.max_bytes = self.framing.largest_size()
 
     def checked_size(self, size: int) -> int:
         if not 1 <= size <= self.max_bytes:

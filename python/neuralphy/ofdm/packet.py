@@ -35,7 +35,9 @@ class Packet:
     noise: Array | None = field(default=None, repr=False)
     """The n0 of each symbol."""
     labels: Array | None = field(default=None, repr=False)
-    """What was sent. The last three are kept only by a receiver with `keep_symbols`."""
+    """What was sent."""
+    measured: Array | None = field(default=None, repr=False)
+    """The least-squares response on the whole frame. The last four need `keep_symbols`."""
 
 
 @dataclass(slots=True)

@@ -1,11 +1,10 @@
 """Samples in, packets out."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.blas import one_thread
 from neuralphy.errors import InputError
 from neuralphy.modem import Modem
 from neuralphy.ofdm.batches import batches, slices
@@ -64,7 +63,7 @@ class Receiver:
         self._lookback = self._detector.behind + self._acquisition.margin
         self._history = History(self._lookback - self._detector.position)
         self._unread = self._reading = Frames.blank(0, self._layout.fft_len)
-        self._last_start = -math.inf
+        self._last_seen = -1, -1, 0
 
     @property
     def latest(self) -> tuple[Array, Array] | None:
@@ -96,7 +95,8 @@ class Receiver:
         packets = []
         for start in range(0, len(array), _PIECE):
             self._history.append(array[start : start + _PIECE])
-            packets += self._advance()
+            with one_thread():
+                packets += self._advance()
         return packets
 
     def set_time(self, seconds: int, fraction: float) -> None:
@@ -131,6 +131,7 @@ class Receiver:
     def flush(self) -> list[Packet]:
         """End the stream: `finish_early`, and count the frames that remain as dropped."""
         packets = self.finish_early()
+        self.counters.found += len(self._unread)
         self.counters.dropped += len(self._unread) + len(self._reading)
         self._unread = self._reading = self._unread[:0]
         return packets
@@ -161,7 +162,6 @@ class Receiver:
         for part in slices(len(proposals), self._acquisition.ahead):
             frames = self._acquisition.acquire(self._history, proposals[part])
             frames.symbols[:] = self.format.framing.head_symbols
-            self.counters.found += len(frames)
             found.append(frames)
         self._unread = Frames.joined(found)
 
@@ -170,13 +170,13 @@ class Receiver:
         reading = [self._reading]
         for part in slices(len(ready), self.format.framing.head_symbols * self._layout.symbol_len):
             frames = ready[part]
-            readable, objections = self._header.read(self._history, frames)
-            failed = ~readable
-            for row, objection in objections.items():
-                self.objection, failed[row] = objection, False
+            readable, failed, objections = self._header.read(self._history, frames)
+            if objections:
+                self.objection = objections[-1]
             self.counters.foreign += len(objections)
             self._count_failures(frames[failed])
-            frames = frames[self._first_sightings(frames.start, readable)]
+            frames = frames[self._first_sightings(frames, readable)]
+            self.counters.found += len(frames) + int(failed.sum()) + len(objections)
             self._extend(frames, frames.symbols + _FIRST_STRETCH // self._layout.symbol_len)
             reading.append(frames)
         self._reading = Frames.joined(reading)
@@ -210,15 +210,15 @@ class Receiver:
     def _extend(frames: Frames, symbols: Array) -> None:
         frames.symbols = np.where(frames.total < 1.5 * symbols, frames.total, symbols)
 
-    def _first_sightings(self, starts: Array, readable: Array) -> Array:
+    def _first_sightings(self, frames: Frames, readable: Array) -> Array:
         """The readable rows, but for those that found a frame for the second time."""
         rows = []
-        for row, start in zip(np.flatnonzero(readable), starts[readable].tolist(), strict=True):
-            if abs(start - self._last_start) < self._layout.symbol_len:
-                self.counters.found -= 1
-            else:
+        sightings = np.column_stack([frames.size, frames.number, frames.start])[readable].tolist()
+        for row, (size, number, start) in zip(np.flatnonzero(readable), sightings, strict=True):
+            again = (size, number) == self._last_seen[:2]
+            if not again or abs(start - self._last_seen[2]) >= self._layout.symbol_len:
                 rows.append(row)
-                self._last_start = start
+                self._last_seen = size, number, start
         return np.array(rows, np.intp)
 
     def _count_failures(self, frames: Frames) -> None:

@@ -12,6 +12,8 @@ _CONSTRAINT = 7
 _POLYNOMIALS = [109, 79]
 # The decoder adds its metrics in 8 bits, so large LLRs saturate it and small ones round to nothing.
 # It does not mind their scale, so each frame is brought to one mean size, and only then clipped.
+# LLRs that are beyond doubt are cut first, or they would push the others down to nothing.
+_CERTAIN = 24
 _MEAN_SOFT_BIT = 32
 _LARGEST_SOFT_BIT = 96
 
@@ -34,8 +36,9 @@ class ConvolutionalCode:
         return _work(self._encoder, n, bits, 2 * (n + _CONSTRAINT - 1))
 
     def decode(self, llrs: Array) -> Array:
-        """Finite LLRs (frames, 2n + 12), on any scale, to uint8 bits (frames, n)."""
+        """LLRs (frames, 2n + 12) to uint8 bits (frames, n)."""
         n = llrs.shape[1] // 2 - (_CONSTRAINT - 1)
+        llrs = np.clip(llrs, -_CERTAIN, _CERTAIN)
         size = np.abs(llrs).sum(axis=1) / np.maximum(np.count_nonzero(llrs, axis=1), 1)
         soft = llrs * (_MEAN_SOFT_BIT / np.maximum(size, 1e-30)).astype(np.float32)[:, None]
         np.clip(soft, -_LARGEST_SOFT_BIT, _LARGEST_SOFT_BIT, out=soft)

@@ -1,5 +1,6 @@
 """What the stock frame and our own have in common."""
 
+import bisect
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,8 @@ from neuralphy.ofdm.layout import Layout
 NUMBERS = 1 << 12
 """Packet numbers count modulo this."""
 UNCODED = 0
+MAX_SAMPLES = 1 << 22
+"""The longest frame. It is held whole, several times over."""
 # Noise can be corrected into a header, but only by contradicting more of its evidence than this.
 _HEADER_DOUBT = 0.1
 
@@ -108,6 +111,12 @@ class Framing(ABC):
         """The amplitude of the preamble and header of frames with these codes."""
         return np.ones(len(codes), np.float32)
 
+    def largest_size(self) -> int:
+        """The most bytes that a frame with our `code` holds."""
+        sizes = range(1, self.max_bytes + 1)
+        limit = MAX_SAMPLES // self.layout.symbol_len
+        return bisect.bisect(sizes, limit, key=lambda size: self.symbol_count(size, self.code))
+
     def label_count(self, size: Any, code: Any) -> Any:
         """The modem symbols of a frame. Takes arrays too."""
         return -(-self._coded_bits(size, code) // self.modem.bits_per_symbol)
@@ -147,6 +156,8 @@ class Framing(ABC):
         passed &= (contradicted < _HEADER_DOUBT * evidence.sum(axis=1)) & (headers.size > 0)
         objections = self._objections(headers, np.flatnonzero(passed))
         passed[list(objections)] = False
+        symbols = self.symbol_count(headers.size[passed], headers.code[passed])
+        passed[passed] = symbols * self.layout.symbol_len <= MAX_SAMPLES
         return headers, passed, objections
 
     def blocks(self, payloads: Sequence[bytes], numbers: Array) -> Array:

@@ -23,7 +23,15 @@ class Sounding:
     weights: Array
     """The energy that was sent on each carrier: (frames, fft_len), or (1, fft_len)."""
     residuals: Array
+    errors: Array
+    """The energy of the residuals on each carrier."""
     n0: Array
+
+    def carrier_noise(self, symbols: Array | int) -> Array:
+        """`n0`, or more on a carrier that is noisier than chance allows over so many symbols."""
+        counts, n0 = np.reshape(symbols, (-1, 1)).astype(np.float32), self.n0[:, None]
+        each = self.errors / counts
+        return np.where(each > n0 * (1 + 4 / np.sqrt(counts)), each, n0)
 
 
 def sound(received: Array, sent: Array, used: Array, symbols: Array | int) -> Sounding:
@@ -32,9 +40,9 @@ def sound(received: Array, sent: Array, used: Array, symbols: Array | int) -> So
     ls = np.einsum("fsk->fk", received * sent.conj()) * (1 / (weights + TINY))
     residuals = received - ls[:, None, :] * sent
     spent = np.count_nonzero(weights[:, used], axis=1)
-    errors = np.einsum("fsk->fk", power(residuals))[:, used].sum(axis=1)
-    n0 = errors / np.maximum(symbols * len(used) - spent, 1)
-    return Sounding(ls, weights, residuals, np.maximum(n0, _QUIETEST).astype(np.float32))
+    errors = np.einsum("fsk->fk", power(residuals))
+    n0 = errors[:, used].sum(axis=1) / np.maximum(symbols * len(used) - spent, 1)
+    return Sounding(ls, weights, residuals, errors, np.maximum(n0, _QUIETEST).astype(np.float32))
 
 
 def fit_interference(sounding: Sounding, sent: Array, shape: Array) -> tuple[Array, Array]:

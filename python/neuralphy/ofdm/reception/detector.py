@@ -11,66 +11,104 @@ from neuralphy.ofdm.reception.maths import TINY, power
 
 _FALSE_ALARMS = 3e-4  # For each window of noise. They cost only time.
 _FALL = 0.7
+_ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
+_TONE_MEMORY = 64  # In symbols.
 _STRETCH = 1 << 15
 
 
 class Detector:
     """Proposes the starts of frames, to within a fraction of a symbol.
 
-    The score is the correlation of a window with the one fft_len / 2 later (Schmidl and Cox), at
-    every `hop` samples. A steady tone or DC would hold that high, so it counts only where it
-    falls again, and is also taken behind a notch at each window's strongest frequency.
+    The score is the squared correlation coefficient of a window and the one fft_len / 2 later
+    (Schmidl and Cox), which DC does not change. A steady tone holds it high, so it counts only
+    where it falls again. Where it has been held high, it is also taken behind a notch.
     """
 
     def __init__(self, framing: Framing) -> None:
         layout = framing.layout
-        self.lag = layout.fft_len // 2
-        self.span = framing.periodic_words * layout.symbol_len
-        self._hop = max(hop for hop in range(1, self.lag // 4 + 1) if self.lag % hop == 0)
-        self._window = (self.span - self.lag) // self._hop
+        self._lag = lag = layout.fft_len // 2
+        self._hop = hop = max(hop for hop in range(1, lag // 4 + 1) if lag % hop == 0)
+        self._window = (framing.periodic_words * layout.symbol_len - lag) // hop
         self._reach = self._window // 2
-        self._threshold = -math.expm1(math.log(_FALSE_ALARMS) / (self._window * self._hop))
-        self.behind = self._reach * self._hop + 1
-        self.ahead = (2 * self._window + self._reach) * self._hop + self.lag + 1
-        self.position = -self._reach * self._hop
+        self._threshold = -math.expm1(math.log(_FALSE_ALARMS) / (self._window * hop))
+        self._memory = _TONE_MEMORY * layout.symbol_len
+        self._ones = np.ones(hop, np.complex64)
+        self.behind = (self._window + self._reach) * hop + 1
+        self.ahead = (2 * self._window + self._reach) * hop + lag
+        self.position = -self._reach * hop
+        self._last_tone = 0
 
     def scan(self, history: History, end: int) -> Array:
         """The starts from `position` to about `end`. It reads `ahead` samples past that."""
         found = [np.empty(0, np.int64)]
         while (hops := min(end - self.position, _STRETCH) // self._hop) > 0:
             stop = self.position + hops * self._hop
-            scores = self._scores(history.between(self.position - self.behind, stop + self.ahead))
-            found.append(self.position + self._hop * self._peaks(scores, hops))
+            x = history.between(self.position - self.behind, stop + self.ahead)
+            found.append(self.position + self._hop * self._peaks(self._scores(x, hops), hops))
             self.position = stop
         return np.concatenate(found)
 
-    def _scores(self, x: Array) -> Array:
-        lag, n = self.lag, len(x) - 2
-        back = x[1:-1].conj()
-        own, neighbour = self._sums(back * x[1:-1]).real, self._sums(back * x[2:])
-        early, plain, late = (
-            self._sums(back[: n - lag] * x[lag + shift : n + shift]) for shift in range(3)
-        )
-        count = len(plain)
-        energy = (own[:count] + own[-count:]) / 2 + TINY
-        # The same sums for x[n] - a x[n - 1], where a predicts each sample from the last.
-        a = (neighbour[:count] + neighbour[-count:]) * (0.5 / energy)
-        predicted = power(a)
-        notched = (1 + predicted) * plain - a.conj() * late - a * early
-        left = energy * np.maximum(1 - predicted, 1e-4)
-        return np.maximum(self._falling(plain, energy), self._falling(notched, left))
+    def _scores(self, x: Array, hops: int) -> Array:
+        """From `reach` hops before `position` to `reach` hops after the next `hops`."""
+        window, now = self._window, self._centred(x[1:])
+        repeated, (energy, floor) = self._covariance(now, now, self._lag), self._energy(now)
+        plain = _coefficients(repeated, energy + floor)
+        scores = self._falling(plain)
 
-    def _sums(self, products: Array) -> Array:
-        hops = products.reshape(-1, self._hop) @ np.ones(self._hop, np.complex64)
+        # One preamble cannot raise the score both a window before and a window after.
+        held = np.minimum(plain[: -2 * window], plain[2 * window :]) > self._threshold
+        first = self.position - self._reach * self._hop
+        if held.any() or first - self._last_tone < self._memory:
+            positions = first + self._hop * np.arange(len(held))
+            last_tones = np.maximum.accumulate(np.where(held, positions, self._last_tone))
+            self._last_tone = int(last_tones[hops - 1])
+            notched = self._falling(self._notched(x, now, repeated, energy, floor))
+            scores = np.maximum(scores, notched * (positions - last_tones < self._memory))
+        return scores
+
+    def _notched(
+        self, x: Array, now: tuple[Array, ...], repeated: Array, energy: Array, floor: Array
+    ) -> Array:
+        """The scores of x[n] - a x[n - 1], where a best predicts each window's samples."""
+        lag, before = self._lag, self._centred(x[:-1])
+        neighbours = self._halves(self._covariance(before, now, 0))
+        a = neighbours / (self._energy(before)[0] + floor)
+        repeated = repeated + power(a) * self._covariance(before, before, lag)
+        repeated -= a * self._covariance(now, before, lag)
+        repeated -= a.conj() * self._covariance(before, now, lag)
+        return _coefficients(repeated, np.abs(energy - (a * neighbours.conj()).real) + floor)
+
+    def _centred(self, x: Array) -> tuple[Array, ...]:
+        return x, x.conj(), self._sums(x)
+
+    def _covariance(self, first: tuple[Array, ...], second: tuple[Array, ...], lag: int) -> Array:
+        """Σ conj(first[n]) · second[n + lag] over each window, both less their means."""
+        (_, conjugates, first_sums), (x, _, second_sums) = first, second
+        sums = self._sums(conjugates[: len(x) - lag] * x[lag:])
+        means = first_sums[: len(sums)].conj() * np.float32(1 / (self._window * self._hop))
+        return sums - means * second_sums[lag // self._hop :]
+
+    def _energy(self, signal: tuple[Array, ...]) -> tuple[Array, Array]:
+        """About the mean, and how much of it may be rounding."""
+        x, conjugates, sums = signal
+        whole = self._halves(self._sums(conjugates * x).real)
+        steady = self._halves(power(sums)) * np.float32(1 / (self._window * self._hop))
+        return np.abs(whole - steady), _ROUNDING * whole + TINY
+
+    def _halves(self, sums: Array) -> Array:
+        shift = self._lag // self._hop
+        return (sums[:-shift] + sums[shift:]) * np.float32(0.5)
+
+    def _sums(self, values: Array) -> Array:
+        hops = values.reshape(-1, self._hop) @ self._ones
         count = len(hops) - self._window + 1
         sums = hops[:count].copy()
         for shift in range(1, self._window):
             sums += hops[shift : shift + count]
         return sums
 
-    def _falling(self, correlation: Array, energy: Array) -> Array:
-        scores = np.square(np.minimum(np.abs(correlation) / energy, 1))
-        now, later = scores[: -self._window], scores[self._window :]
+    def _falling(self, scores: Array) -> Array:
+        now, later = scores[self._window : -self._window], scores[2 * self._window :]
         return now * (later < _FALL * now)
 
     def _peaks(self, scores: Array, hops: int) -> Array:
@@ -78,3 +116,7 @@ class Detector:
         high = np.flatnonzero(scores[reach : reach + hops] > self._threshold)
         around = scores[high[:, None] + np.arange(2 * reach + 1)]
         return high[around.argmax(axis=1) == reach]
+
+
+def _coefficients(covariances: Array, energies: Array) -> Array:
+    return np.square(np.abs(covariances) / energies)

@@ -1,5 +1,7 @@
 """Measuring the preamble and reading the header."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from neuralphy.arrays import Array
@@ -16,22 +18,30 @@ from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History
 from neuralphy.ofdm.reception.maths import energy, phasors, power
 
+_AGREEMENT = 0.65
+
+
+class Verdicts(NamedTuple):
+    """A row that is not readable, failed or foreign held no frame."""
+
+    readable: Array
+    failed: Array
+    objections: list[str]
+    """Why each foreign frame cannot be read."""
+
 
 class HeaderReader:
     def __init__(self, framing: Framing, smoother: Smoother) -> None:
         self._framing, self._smoother = framing, smoother
         self._words = framing.preamble[None]
 
-    def read(self, history: History, frames: Frames) -> tuple[Array, dict[int, str]]:
-        """Fill in the channel and the header of `frames`.
-
-        Returns which frames can be read on, and why those with sound headers among the rest cannot.
-        """
+    def read(self, history: History, frames: Frames) -> Verdicts:
+        """Fill in the channel and the header of `frames`."""
         framing = self._framing
-        cells = self._measured(history, frames)
+        cells, n0 = self._measured(history, frames)
         columns = framing.header_cells % framing.layout.fft_len
         received = cells.reshape(len(frames), -1).take(framing.header_cells, axis=1)
-        symbols, noise = equalise(received, frames.channel, frames.n0[:, None], columns)
+        symbols, noise = equalise(received, frames.channel, n0, columns)
         llrs = framing.header_modem.llr(symbols.reshape(-1), noise.reshape(-1))
         headers, readable, objections = framing.read_headers(llrs.reshape(len(frames), -1))
         frames.size, frames.number = headers.size, headers.number
@@ -40,10 +50,23 @@ class HeaderReader:
         head_gains = framing.head_gains(frames.code)[:, None]
         frames.ls /= head_gains
         frames.channel /= head_gains
-        return readable, objections
+        failed = ~readable
+        failed[list(objections)] = False
+        if failed.any():
+            failed[failed] = self._words_agree(cells[failed])
+        return Verdicts(readable, failed, list(objections.values()))
 
-    def _measured(self, history: History, frames: Frames) -> Array:
-        """The cells of the head, once the preamble has told the DC, the offset and the channel."""
+    def _words_agree(self, cells: Array) -> Array:
+        """Whether the last two sync words show one channel, as those of a real frame do."""
+        last = self._words.shape[1]
+        words = self._words[:, -2:]
+        responses = cells[:, last - words.shape[1] : last] * words.conj() * words.all(axis=1)
+        first, second = responses[:, 0], responses[:, -1]
+        shared = np.abs((first * second.conj()).sum(axis=1))
+        return shared >= _AGREEMENT * np.sqrt(energy(first) * energy(second))
+
+    def _measured(self, history: History, frames: Frames) -> tuple[Array, Array]:
+        """Measure the DC, offset and channel. Returns the head's cells and each carrier's noise."""
         layout, words = self._framing.layout, self._words
         count, symbols = words.shape[1], self._framing.head_symbols
         demodulator = Demodulator(layout, frames, symbols)
@@ -68,4 +91,4 @@ class HeaderReader:
         sounding = sound(cells[:, :count], words, layout.used, count)
         frames.ls, frames.n0 = sounding.ls, sounding.n0
         frames.channel = self._smoother.response(sounding.ls, sounding.weights, sounding.n0)
-        return cells
+        return cells, sounding.carrier_noise(max(count - 1, 1))

@@ -20,9 +20,10 @@ from neuralphy.ofdm.reception.demodulator import MAX_CLOCK, Demodulator
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History
 from neuralphy.ofdm.reception.maths import TINY, energy, power
-from neuralphy.ofdm.reception.tracking import Drift, Tracker
+from neuralphy.ofdm.reception.tracking import Drift, Tracker, steadied
 
-_ATTEMPTS = 5
+_RETRIES = 4
+_CHANGED = 2  # A payload this much noisier than its preamble suggests a changing channel.
 _PROGRESS = 0.9  # Another attempt needs the last one to have cut the noise to this share.
 
 
@@ -37,13 +38,15 @@ class _Attempt:
     noise: Array
     errors: Array
     sent: Array
+    sounding: Sounding
 
 
 class PayloadReader:
     """The first attempt tracks the pilots and uses the preamble's channel estimate.
 
     A frame that fails is measured again on all its cells, as they were decoded. From the third
-    attempt on, DC, the image of an unbalanced mixer and a tone are fitted and taken out too.
+    attempt on, DC, the image of an unbalanced mixer and a tone are fitted and taken out too. The
+    last resort is to follow each carrier from symbol to symbol.
     """
 
     def __init__(self, framing: Framing, smoother: Smoother, keep_symbols: bool) -> None:
@@ -73,29 +76,43 @@ class PayloadReader:
         drift = self._tracker.by_pilots(cells, known, frames.channel, frames.n0)
         cells *= drift.correction
         _apply(drift, frames)
-        noise = frames.n0[:, None]
 
-        packets: list[Packet] = []
-        failed = []
-        last_n0 = np.full(len(frames), np.inf)
-        for number in range(1, _ATTEMPTS + 1):
-            attempt = self._attempt(frames, cells, known, noise, first=number == 1)
-            sounding = sound(cells, attempt.sent, self._layout.used, frames.symbols)
-            packets += self._packets(frames, attempt, sounding)
-            cell_count = int(self._framing.label_count(frames.size[-1], frames.code[-1]))
-            cell_count *= self._framing.points.shape[1]
-            self.latest = attempt.symbols[-1, :cell_count], frames.channel[-1] / frames.gain[-1]
-            hopeful = (sounding.n0 < _PROGRESS * last_n0) | (number == 2)
-            again = ~attempt.passed & hopeful & (number < _ATTEMPTS)
-            failed.append(frames[~attempt.passed & ~again])
+        attempt = self._attempt(frames, cells, known, frames.n0[:, None], first=True)
+        packets = self._packets(frames, attempt)
+        unread = ~attempt.passed
+        if unread.any():
+            rows = np.flatnonzero(unread)
+            sent, n0 = attempt.sent[rows], attempt.sounding.n0[rows]
+            more, passed = self._persist(frames[rows], x[rows], cells[rows], known[rows], sent, n0)
+            packets += more
+            unread[rows[passed]] = False
+        rows = np.flatnonzero(unread & (attempt.sounding.n0 > _CHANGED * frames.n0))
+        if len(rows):
+            changing, cells, known = frames[rows], cells[rows], known[rows]
+            steadied(cells, known, changing.channel, self._framing)
+            attempt = self._attempt(changing, cells, known, changing.n0[:, None], first=False)
+            packets += self._packets(changing, attempt)
+            unread[rows[attempt.passed]] = False
+        return packets, frames[unread]
+
+    def _persist(
+        self, frames: Frames, x: Array, cells: Array, known: Array, sent: Array, n0: Array
+    ) -> tuple[list[Packet], list[int]]:
+        """Try failed frames again, as long as that helps. Returns packets, and their rows."""
+        packets, passed, rows = [], [], np.arange(len(frames))
+        for retry in range(_RETRIES):
+            if retry:
+                cells = self._without_interference(frames, x, sent, n0)
+            noise = self._remeasure(frames, cells, sent, n0)
+            attempt = self._attempt(frames, cells, known, noise, first=False)
+            packets += self._packets(frames, attempt)
+            passed += rows[attempt.passed].tolist()
+            again = ~attempt.passed & ((attempt.sounding.n0 < _PROGRESS * n0) | (retry == 0))
             if not again.any():
                 break
-            frames, x, cells, known = frames[again], x[again], cells[again], known[again]
-            sent, last_n0 = attempt.sent[again], sounding.n0[again]
-            if number > 1:
-                cells = self._without_interference(frames, x, sent, last_n0)
-            noise = self._remeasure(frames, cells, sent, last_n0)
-        return packets, Frames.joined(failed)
+            frames, rows, x, known = frames[again], rows[again], x[again], known[again]
+            sent, n0 = attempt.sent[again], attempt.sounding.n0[again]
+        return packets, passed
 
     def _attempt(
         self, frames: Frames, cells: Array, known: Array, n0: Array, first: bool
@@ -124,7 +141,10 @@ class PayloadReader:
                 payloads[row] = block.tobytes()
         sent = known.copy()
         sent.reshape(count, -1)[:, places] = data
-        return _Attempt(payloads, passed, labels, symbols, noise, errors, sent)
+        sounding = sound(cells, sent, self._layout.used, frames.symbols)
+        # The rows of one size and code that came last in the loop serve as the recent frame.
+        self.latest = symbols[row, : points.shape[1]], frames.channel[row] / frames.gain[row]
+        return _Attempt(payloads, passed, labels, symbols, noise, errors, sent, sounding)
 
     def _llrs(self, symbols: Array, noise: Array, hard: Array) -> Array:
         """(frames, bits). The rows marked `hard` need only the right signs, which is quicker."""
@@ -144,10 +164,7 @@ class PayloadReader:
         _apply(drift, frames)
         sounding = sound(cells, sent, self._layout.used, frames.symbols)
         frames.channel = self._smoother.response(sounding.ls, sounding.weights, sounding.n0)
-        # A carrier that is noisier than chance allows is trusted less.
-        each = np.einsum("fsk->fk", power(sounding.residuals)) / frames.symbols[:, None]
-        chance = sounding.n0 * (1 + 4 / np.sqrt(frames.symbols))
-        return np.where(each > chance[:, None], each, sounding.n0[:, None]).astype(np.float32)
+        return sounding.carrier_noise(frames.symbols)
 
     def _without_interference(self, frames: Frames, x: Array, sent: Array, n0: Array) -> Array:
         """The cells of `x`, from which whatever can be fitted is taken out in place."""
@@ -166,11 +183,11 @@ class PayloadReader:
         x -= demodulator.tones((cells - frames.channel[:, None, :] * sent) * correction.conj())
         return demodulator.cells(x) * correction
 
-    def _packets(self, frames: Frames, attempt: _Attempt, sounding: Sounding) -> list[Packet]:
+    def _packets(self, frames: Frames, attempt: _Attempt) -> list[Packet]:
         rows = np.flatnonzero(attempt.passed)
         if not len(rows):
             return []
-        framing, layout = self._framing, self._layout
+        framing, layout, sounding = self._framing, self._layout, attempt.sounding
         received = (power(sounding.ls) * sounding.weights)[:, layout.used].sum(axis=1)
         signal = (received / sounding.n0 - len(layout.used)) / (frames.total * layout.fft_len)
         lengths = np.rint(frames.total * layout.symbol_len * (1 + frames.clock)).astype(np.int64)
@@ -196,7 +213,9 @@ class PayloadReader:
         )
         if self.keep_symbols:
             counts = framing.label_count(frames.size, frames.code)[rows].tolist()
+            measured = sounding.ls * (1 / frames.gain[:, None])
             for packet, row, count in zip(packets, rows.tolist(), counts, strict=True):
+                packet.measured = measured[row]
                 packet.symbols = attempt.symbols[row, : count * framing.points.shape[1]]
                 packet.noise, packet.labels = (
                     attempt.noise[row, :count],

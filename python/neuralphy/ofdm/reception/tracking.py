@@ -10,6 +10,8 @@ from neuralphy.ofdm.framing.base import Framing
 from neuralphy.ofdm.reception.maths import TINY, moving_sums, oscillators, phasors, power
 
 _CLOCK_SPREAD = 50e-6  # What crystals are good to. A short or noisy frame cannot tell better.
+_STEP = 0.4  # How much of each decision's error goes into the response.
+_AROUND = np.array([[-1], [0], [1]])
 _CELLS = 40  # A phase that is measured on this many cells adds 0.05 dB to the noise.
 _PHASE_TOLERANCE = 0.03  # In radians, for points one RMS amplitude from their neighbours.
 
@@ -92,6 +94,28 @@ class Tracker:
         )
 
 
+def steadied(cells: Array, known: Array, channel: Array, framing: Framing) -> None:
+    """Make `cells` as if the channel had stayed as it was, by following each carrier's changes.
+
+    Each symbol's decisions move the response for the next. A modem whose symbols take several
+    cells is left alone.
+    """
+    if framing.points.shape[1] > 1:
+        return
+    data = np.zeros(cells.shape[1:], bool)
+    data.flat[framing.payload_cells(len(data))] = True
+    step = np.float32(_STEP / np.mean(power(framing.points)))
+    changes = np.ones_like(channel)
+    inverse = channel.conj() / (power(channel) + 1e-12)
+    for symbol in range(framing.head_symbols, len(data)):
+        cells[:, symbol] *= changes.conj() / (power(changes) + 1e-12)
+        seen, sent = cells[:, symbol] * inverse, known[:, symbol].copy()
+        labels = framing.modem.decide(seen[:, data[symbol]].reshape(-1) / framing.scale)
+        sent[:, data[symbol]] = framing.points[labels].reshape(len(sent), -1)
+        errors = (seen - sent) * sent.conj() * step
+        changes *= 1 + errors / np.maximum(2 * np.abs(errors), 1)
+
+
 def _moments(cells: Array, sent: Array, channel: Array, carriers: Array) -> tuple[Array, Array]:
     """Σ kⁿ y conj(hx) for n = 0, 1 and Σ kⁿ |hx|² for n = 0, 1, 2, over each symbol's carriers."""
     expected = sent * channel[:, None, :]
@@ -111,6 +135,3 @@ def _frequencies(values: Array) -> Array:
     before, at, after = spectra[np.arange(len(peaks)), (peaks + _AROUND) % size]
     bins = peaks + (after - before) / (4 * at - 2 * (after + before) + TINY)
     return (bins / size + 0.5) % 1 - 0.5
-
-
-_AROUND = np.array([[-1], [0], [1]])

@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+from gnuradio import zeromq
 from PyQt5 import QtWidgets
 
 from neuralphy.blocks.base import Block
@@ -22,9 +23,11 @@ for path in map(Path, sys.argv[1:]):
     print("running", path.stem, flush=True)
     flowgraph = runpy.run_path(str(path))[path.stem]()
     ours = [block for block in vars(flowgraph).values() if isinstance(block, Block)]
+    # The receiving half of a pair has nothing to work on when it runs alone.
+    alone = any(isinstance(block, zeromq.sub_source) for block in vars(flowgraph).values())
     flowgraph.start()
     start = time.monotonic()
-    while time.monotonic() < start + 0.3 or not all(map(has_moved, ours)):
+    while time.monotonic() < start + 0.3 or not (alone or all(map(has_moved, ours))):
         assert time.monotonic() < start + 30, f"no items flow in {path.stem}"
         application.processEvents()
         time.sleep(0.02)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from neuralphy.channels import ChannelLike, parse
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike, resolve
 
@@ -16,5 +17,13 @@ def model_is_found_and_readable(model: ModelLike, family: str) -> bool:
     try:
         resolve(model, family)
     except (InputError, OSError):
+        return False
+    return True
+
+
+def channel_stages_are_known_and_valid(stages: ChannelLike) -> bool:
+    try:
+        parse(stages)
+    except InputError:
         return False
     return True

@@ -3,19 +3,17 @@
 import numpy as np
 
 from neuralphy.arrays import Array, Seed, to_coordinates, to_samples
-from neuralphy.errors import InputError, integer, one_of, positive
+from neuralphy.errors import InputError, integer, positive
 from neuralphy.modem import Constellation, GaussianModem
-from neuralphy.modem.base import bits_for
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.modem.padded import gaussian_modem
 from neuralphy.progress import Progress, silent
-from neuralphy.train import shaping
 from neuralphy.train.descent import within
 from neuralphy.train.online.gaussian import GaussianFit
 from neuralphy.train.online.known import Known
 from neuralphy.train.planner import DEAD_LINK, Planner
 from neuralphy.train.probing import Link, clipped, exchange, probes
-from neuralphy.train.task import LOSSES, MAX_POINTS, measured_quality
+from neuralphy.train.task import MAX_POINTS, measured_quality
 
 MOST_SYMBOLS_USED = 1_000_000
 _EXPLORING, _CLOSING_IN = 0.35, 0.3
@@ -31,7 +29,7 @@ def over_channel(
     seed: Seed = 0,
     *,
     loss: str | None = None,
-    steps: int = shaping.STEPS,
+    steps: int = 500,
     progress: Progress = silent,
 ) -> GaussianModem:
     """A modem of `m` points in `n` real dimensions, trained on what `link` does to samples.
@@ -48,9 +46,6 @@ def over_channel(
     m, n = integer("M", m, 2, MAX_POINTS), integer("N", n, 1, MAX_DIMENSIONS)
     symbols = min(integer("symbols", symbols, max(256, 8 * m), 10**12), MOST_SYMBOLS_USED)
     peak, steps = positive("peak", peak), integer("steps", steps, 1, 10**7)
-    loss = one_of("loss", loss or ("bits" if m.bit_count() == 1 else "symbols"), LOSSES)
-    if loss == "bits":
-        bits_for(m)
     if not callable(link):
         raise InputError(f"the link must be a function from samples to samples, not {link!r}")
     rng = np.random.default_rng(seed)
@@ -59,25 +54,22 @@ def over_channel(
 
     sent = probes(exploring * ((n + 1) // 2), rng)
     received = exchange(link, sent, peak)
-    planner.fit(sent, received, 2 * steps)
-    progress(0.2)
+    planner.fit(sent, received, 2 * steps, within(progress, 0, 0.2))
     points = planner.search(steps, within(progress, 0.2, 0.7))
 
     nearby = _around(to_samples(points)[_labels(m, closing_in, rng)].reshape(-1), m, n, rng)
     received = np.append(received, exchange(link, nearby, peak))
-    planner.fit(np.append(sent, nearby), received, 2 * steps)
-    progress(0.85)
-    points = planner.refine(points, steps // 2 + 1)
+    planner.fit(np.append(sent, nearby), received, 2 * steps, within(progress, 0.7, 0.85))
+    points = planner.refine(points, steps // 2 + 1, within(progress, 0.85, 1))
 
     labels = _labels(m, symbols - exploring - closing_in, rng)
     arrived = exchange(link, to_samples(points)[labels], peak)
     usable = np.isfinite(arrived).all(axis=1)
     modem = _with_decoder(
-        peak * points, planner.means(points), arrived[usable], labels[usable], rng
+        peak * points, planner.expected(points)[0], arrived[usable], labels[usable], rng
     )
     modem.name = f"over-channel-{m}x{n}"
     modem.quality["symbols_sent"] = symbols
-    progress(1.0)
     return modem
 
 
@@ -93,14 +85,13 @@ def _around(samples: Array, m: int, n: int, rng: np.random.Generator) -> Array:
 
 
 def _with_decoder(
-    points: Array, expected: Array, arrived: Array, labels: Array, rng: np.random.Generator
+    points: Array, expected: Constellation, arrived: Array, labels: Array, rng: np.random.Generator
 ) -> GaussianModem:
-    """Gaussians that are shrunk toward the `expected` means, as far as the samples allow."""
-    known = Known(to_coordinates(arrived, expected.shape[1]), labels, np.zeros(len(labels)))
+    """Gaussians that are shrunk toward the `expected` arrivals, as far as the samples allow."""
+    known = Known(to_coordinates(arrived, expected.n), labels, np.zeros(len(labels)))
     if not known.y.var(axis=0).any():
         raise InputError(DEAD_LINK)
-    # A hard limiter may put two points in one place, which a constellation refuses.
-    fit = GaussianFit(Constellation(expected + 1e-9 * rng.random(expected.shape)), known, rng)
+    fit = GaussianFit(expected, known, rng)
 
     def modem_after(part: Known) -> GaussianModem:
         fit.add(part)

@@ -11,8 +11,8 @@ from torch import Tensor
 from neuralphy import channels
 from neuralphy.arrays import Seed, to_samples
 from neuralphy.errors import InputError, finite, integer, one_of, positive
+from neuralphy.information import PlaneLog
 from neuralphy.modem import Constellation, Modem
-from neuralphy.modem.base import bits_for
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.modem.padded import gaussian_modem
 from neuralphy.progress import Progress, silent
@@ -21,9 +21,9 @@ from neuralphy.train.dense_decoder import train_dense, train_paper
 from neuralphy.train.descent import within
 from neuralphy.train.export import seeded
 from neuralphy.train.task import (
-    LOSSES,
     MAX_POINTS,
     Task,
+    checked_loss,
     measured_quality,
     moments,
     training,
@@ -52,6 +52,7 @@ def autoencoder(
     steps: int = shaping.STEPS,
     seed: Seed = 0,
     device: str = "cpu",
+    planes: PlaneLog | None = None,
     progress: Progress = silent,
 ) -> Modem:
     """A modem of `m` points in `n` real dimensions, trained through `channel` and white noise.
@@ -63,13 +64,16 @@ def autoencoder(
         point; "dense" has two hidden layers; "auto" keeps whichever measures better; "paper" is
         the M-N-M-M network of Liu et al.
     peak: the largest amplitude of a sample. Without it the mean energy is 1/2 a dimension.
+    planes: a log for the information planes. With one, "auto" means "dense".
 
     The result's `quality` holds its error rate and GMI on symbols that it was not trained on.
     """
     m, n = integer("M", m, 2, MAX_POINTS), integer("N", n, 1, MAX_DIMENSIONS)
     steps = integer("steps", steps, 1, 10**7)
-    if one_of("loss", loss, LOSSES) == "bits":
-        bits_for(m)
+    loss = checked_loss(loss, m)
+    if planes is not None and decoder == "gaussian":
+        raise InputError("planes need hidden layers: use the dense or the paper decoder")
+    decoder = "dense" if planes is not None and decoder == "auto" else decoder
     if one_of("decoder", decoder, DECODERS) in ("dense", "paper") and m > MAX_DENSE_POINTS:
         raise InputError(f"the {decoder} decoder takes M up to {MAX_DENSE_POINTS}, not {m}")
     rng = np.random.default_rng(seed)
@@ -78,20 +82,24 @@ def autoencoder(
     n0 = n0 or _usual_noise(m, n, loss) * (min(1, peak) ** 2 if peak else 1)
     task = Task(m, n, loss, n0, peak, faults, rng, usable_device(device))
     with training(), seeded(int(rng.integers(2**63))):
-        modem = _trained(task, decoder, steps, progress)
+        modem = _trained(task, decoder, steps, planes, progress)
         modem.quality = _quality(task, modem)
     modem.name = f"autoencoder-{m}x{n}"
     return modem
 
 
-def _trained(task: Task, decoder: str, steps: int, progress: Progress) -> Modem:
+def _trained(
+    task: Task, decoder: str, steps: int, planes: PlaneLog | None, progress: Progress
+) -> Modem:
     if decoder == "paper":
-        return train_paper(task, _DENSE_STEPS_A_STEP * steps, progress)
+        return train_paper(task, _DENSE_STEPS_A_STEP * steps, planes, progress)
     worth_trying = task.channel is not None and task.m <= MAX_DENSE_POINTS
     if decoder == "gaussian" or (decoder == "auto" and not worth_trying):
         return _radial_basis(task, shaping.shape(task, steps, progress)[0])
     points, n0 = shaping.shape(task, steps, within(progress, 0, 0.4))
-    dense = train_dense(task, points, n0, _DENSE_STEPS_A_STEP * steps, within(progress, 0.4, 1))
+    dense = train_dense(
+        task, points, n0, _DENSE_STEPS_A_STEP * steps, planes, within(progress, 0.4, 1)
+    )
     if decoder == "dense":
         return dense
     gaussian = _radial_basis(task, points)

@@ -3,14 +3,15 @@
 import numpy as np
 import torch
 
-from neuralphy.arrays import Array, to_coordinates
+from neuralphy.arrays import Array, to_coordinates, to_samples
 from neuralphy.errors import InputError
+from neuralphy.modem import Constellation
 from neuralphy.progress import Progress, silent
 from neuralphy.train import shaping
 from neuralphy.train.export import seeded
 from neuralphy.train.probing import sound
 from neuralphy.train.surrogate import Surrogate, SurrogateTask, pairs
-from neuralphy.train.task import training
+from neuralphy.train.task import checked_loss, training
 
 DEAD_LINK = (
     "what the link returns does not depend on what is sent: it is dead, "
@@ -25,28 +26,29 @@ _LEAST_NATS = 0.02
 class Planner:
     """Fits a surrogate of the link, and trains points through it. All that is sent has |x| <= 1."""
 
-    def __init__(self, m: int, n: int, loss: str, rng: np.random.Generator) -> None:
+    def __init__(self, m: int, n: int, loss: str | None, rng: np.random.Generator) -> None:
+        loss = checked_loss(loss or ("bits" if m.bit_count() == 1 else "symbols"), m)
         with seeded(int(rng.integers(2**63))):
             self._surrogate = Surrogate()
         self._task = SurrogateTask(
             m, n, loss, _LEAST_NOISE, 1.0, None, rng, surrogate=self._surrogate
         )
         self._rng = rng
-        self._fitted = False
+        self._rate = 0.01
+        self._centre, self._scale = 0j, 1.0
 
-    def fit(self, sent: Array, received: Array, steps: int) -> None:
+    def fit(self, sent: Array, received: Array, steps: int, progress: Progress = silent) -> None:
         """Learn the link from complex samples, going on from the last fit."""
         rows = self._rng.permutation(np.flatnonzero(sound(received)))[:_MOST_SAMPLES]
         x, y = sent.reshape(-1)[rows], received.reshape(-1)[rows].astype(complex)
         if len(y) < 2 * _HELD_OUT or not y.std() > 1e-6 * abs(y.mean()):
             raise InputError(DEAD_LINK)
-        y = (y - y.mean()) / y.std()
+        self._centre, self._scale = y.mean(), y.std()
+        y = (y - self._centre) / self._scale
         held = min(len(y) // _HELD_OUT, 1024)
         with training():
-            self._surrogate.fit(
-                x[held:], y[held:], steps, 0.004 if self._fitted else 0.01, self._rng
-            )
-        self._fitted = True
+            self._surrogate.fit(x[held:], y[held:], steps, self._rate, self._rng, progress)
+        self._rate = 0.004
         # With no knowledge of x, the best Gaussian is as surprised as this.
         guess = 1 + np.linalg.slogdet(np.cov(to_coordinates(y, 2).T) + 1e-6 * np.eye(2))[1] / 2
         with torch.no_grad():
@@ -58,10 +60,10 @@ class Planner:
         with training():
             return shaping.shape(self._task, steps, progress, rival)[0].double().numpy()
 
-    def refine(self, points: Array, steps: int) -> Array:
+    def refine(self, points: Array, steps: int, progress: Progress = silent) -> Array:
         """`points` moved to the nearest optimum."""
         with training():
-            return shaping.refine(self._task, points, steps).double().numpy()
+            return shaping.refine(self._task, points, steps, progress).double().numpy()
 
     def costs(self, *rivals: Array) -> Array:
         """The share of the bits that each set of points is expected to lose."""
@@ -69,6 +71,10 @@ class Planner:
             return shaping.compared(self._task, self._task.tensor(rivals)).numpy()
 
     @torch.no_grad()
-    def means(self, points: Array) -> Array:
-        """Where the points should arrive, up to a gain and an offset, as whole samples."""
-        return self._surrogate.gaussians(self._task.tensor(points))[0].double().numpy()
+    def expected(self, points: Array) -> tuple[Constellation, Array]:
+        """Where the points should arrive, as whole samples, and the covariance of each."""
+        means, covariances = self._surrogate.gaussians(self._task.tensor(points))
+        # A hard limiter may put two points in one place, which a constellation refuses.
+        apart = means.double().numpy() + 1e-9 * self._rng.random(means.shape)
+        arrivals = Constellation(to_samples(apart) * self._scale + self._centre)
+        return arrivals, covariances.double().numpy() * self._scale**2

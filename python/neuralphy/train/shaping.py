@@ -44,16 +44,16 @@ def shape(
         done += share
     if task.loss == "symbols":
         # Labels do not matter to this loss, so they are free to serve a binary code as well.
-        _, means, _ = task.receive(points, task.noise(1, task.m, 2, task.width), n0)
-        return points[0, _good_labels(means[0].detach().cpu().double().numpy(), task.rng)], n0
+        arrivals = _arrivals(task, points)[0].cpu().double().numpy()
+        return points[0, _good_labels(arrivals, task.rng)], n0
     return points[0], n0
 
 
-def refine(task: Task, points: Array, steps: int) -> Tensor:
+def refine(task: Task, points: Array, steps: int, progress: Progress) -> Tensor:
     """`points` moved to the nearest optimum, so that each keeps its label and neighbours."""
     start = task.limited(task.tensor(points))[None]
     n0 = _noise_for(task, start, _LAST_FLOOR)
-    return _descend(task, start, n0, steps, first=False, progress=silent)[0][0]
+    return _descend(task, start, n0, steps, first=False, progress=progress)[0][0]
 
 
 @torch.no_grad()
@@ -144,9 +144,19 @@ def _levelled(task: Task, starts: Tensor) -> tuple[Tensor, float]:
 
 def _noise_for(task: Task, points: Tensor, floor: float) -> float:
     """The task's noise, raised if need be until even the best rival loses `floor` of its bits."""
-    with torch.no_grad():
-        _, means, _ = task.receive(points, task.noise(1, task.m, 2, task.width), task.n0)
-    n0 = means.var(-2).max().item()
-    while n0 > task.n0 and all(measured_cost(task, x[None], n0, 1).item() > floor for x in points):
+
+    def all_lose_enough(n0: float) -> bool:
+        return all(measured_cost(task, rival[None], n0, 1).item() > floor for rival in points)
+
+    if all_lose_enough(task.n0):
+        return task.n0
+    n0 = _arrivals(task, points).var(-2).max().item()
+    while n0 > task.n0 and all_lose_enough(n0):
         n0 /= 2
     return max(task.n0, n0)
+
+
+@torch.no_grad()
+def _arrivals(task: Task, points: Tensor) -> Tensor:
+    """Where the points arrive on average."""
+    return task.receive(points, task.noise(1, task.m, 2, task.width), task.n0)[1]

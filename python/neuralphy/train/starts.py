@@ -4,6 +4,7 @@ import numpy as np
 
 from neuralphy.arrays import Array, to_bits, to_coordinates
 from neuralphy.modem.base import bits_for
+from neuralphy.modem.search.labels import gray_layout
 
 
 def starting_points(m: int, n: int, count: int, gray: bool, rng: np.random.Generator) -> Array:
@@ -12,7 +13,8 @@ def starting_points(m: int, n: int, count: int, gray: bool, rng: np.random.Gener
     With `gray`, grids and rings whose neighbours differ in one bit; else evenly filled balls.
     """
     if gray:
-        starts = _gray_layouts(bits_for(m), n, count, rng)
+        grid = _gray_grid(bits_for(m), n)
+        starts = [_rounded(grid), grid, *(gray_layout(m, n, rng) for _ in range(count))]
     else:
         starts = [_sunflower(m)] if n == 2 else []
         starts += [_ball(m, n, rng) for _ in range(count)]
@@ -22,38 +24,11 @@ def starting_points(m: int, n: int, count: int, gray: bool, rng: np.random.Gener
     return points + 0.05 * m ** (-1 / n) * rng.standard_normal(points.shape)
 
 
-def _gray_layouts(bits: int, n: int, count: int, rng: np.random.Generator) -> list[Array]:
-    samples = (n + 1) // 2
-    per_axis = [bits // n + (axis < bits % n) for axis in range(n)]
-    grid = np.column_stack([2 * place - 1 for place in _places(bits, per_axis)])
-    layouts = [_rounded(grid), grid] if bits > n else [grid]
-    if n % 2 == 0:
-        per_sample = [bits // samples + (k < bits % samples) for k in range(samples)]
-        for fewer in (1, 2, 0):
-            ring_bits = [max(0, share // 2 - fewer) for share in per_sample]
-            layouts.insert(1 if fewer == 1 else len(layouts), _rings(per_sample, ring_bits))
-    signs = 2.0 * to_bits(np.arange(2**bits), bits) - 1
-    while len(layouts) < count:
-        mixed = signs @ rng.standard_normal((bits, n))
-        layouts.append(mixed / mixed.std() + 0.2 * rng.standard_normal(mixed.shape))
-    return layouts
-
-
-def _places(bits: int, groups: list[int]) -> list[Array]:
-    """For each group of a label's bits, its place from 0 to 1 along a Gray sequence."""
-    digits = np.split(to_bits(np.arange(2**bits), bits), np.cumsum(groups)[:-1], axis=1)
-    weights = [0.5 ** np.arange(1, size + 1) for size in groups]
-    return [
-        (np.cumsum(group, axis=1) % 2) @ weight + 0.5 ** (len(weight) + 1)
-        for group, weight in zip(digits, weights, strict=True)
-    ]
-
-
-def _rings(per_sample: list[int], ring_bits: list[int]) -> Array:
-    groups = [size for b, r in zip(per_sample, ring_bits, strict=True) for size in (r, b - r)]
-    places = np.column_stack(_places(sum(per_sample), groups))
-    samples = np.sqrt(places[:, ::2]) * np.exp(2j * np.pi * places[:, 1::2])
-    return to_coordinates(samples, len(groups))
+def _gray_grid(bits: int, n: int) -> Array:
+    """Gray amplitudes on each axis, with the bits shared out among the axes."""
+    axes = np.array_split(to_bits(np.arange(2**bits), bits), n, axis=1)
+    halves = 0.5 ** np.arange(1, bits + 1)
+    return np.column_stack([(-1.0) ** axis.cumsum(axis=1) @ halves[: axis.shape[1]] for axis in axes])
 
 
 def _rounded(grid: Array) -> Array:

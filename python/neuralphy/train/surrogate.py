@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from neuralphy.arrays import Array, to_coordinates
+from neuralphy.progress import Progress
 from neuralphy.train.descent import Descent
 from neuralphy.train.export import dense
 from neuralphy.train.task import Task, paired
@@ -47,15 +48,24 @@ class Surrogate(nn.Module):
         weighted = (_exponential(-size, -stretch) * error[..., None, :]).sum(-1)
         return (0.5 * (weighted * error).sum(-1) + size).mean()
 
-    def fit(self, x: Array, y: Array, steps: int, rate: float, rng: np.random.Generator) -> None:
+    def fit(
+        self,
+        x: Array,
+        y: Array,
+        steps: int,
+        rate: float,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
         """Go on learning from complex samples; `y` has about unit variance."""
         sent, received = pairs(x), pairs(y)
         # A few samples must not be gone over so often that their noise is learned.
         steps = min(steps, 150 + len(x) // 8)
         descent = Descent([(self, rate)], steps)
-        for _ in range(steps):
+        for step in range(steps):
             rows = torch.from_numpy(rng.integers(len(x), size=_BATCH))
             descent.step(self.surprise(sent[rows], received[rows]))
+            progress((step + 1) / steps)
 
     def gaussians(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """The means (..., width) and covariances of symbols (..., N), as whole samples."""

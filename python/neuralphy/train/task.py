@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from neuralphy.arrays import Array, to_bits
-from neuralphy.errors import InputError
+from neuralphy.errors import InputError, one_of
 from neuralphy.modem.base import Modem, bits_for
 from neuralphy.modem.metrics import gmi_from_llrs
 from neuralphy.train.probing import INSIDE
@@ -107,6 +107,12 @@ class Task:
         """(M, 2·bits): which of a label's bits are 0, then which are 1."""
         bits = to_bits(np.arange(self.m), bits_for(self.m))
         return self.tensor(np.hstack([1 - bits, bits]))
+
+
+def checked_loss(loss: str, m: int) -> str:
+    if one_of("loss", loss, LOSSES) == "bits":
+        bits_for(m)
+    return loss
 
 
 def moments(arrived: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,247 @@
+"""The two ends of a link whose constellation is retrained while it runs."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from neuralphy.arrays import Array, Seed
+from neuralphy.blocks.background import BackgroundLearner, ModelSaver
+from neuralphy.blocks.base import Block
+from neuralphy.blocks.return_link import ReturnLink
+from neuralphy.errors import InputError
+from neuralphy.files import PathLike
+from neuralphy.models import Model, ModelLike
+from neuralphy.modem.base import bits_for
+from neuralphy.train.live.frames import MAX_PAYLOAD
+from neuralphy.train.live.receiver import Delivery, LiveReceiver
+from neuralphy.train.live.transmitter import LiveTransmitter
+
+ADDRESS = "tcp://127.0.0.1:5601"
+
+_BUFFER_ITEMS = 1 << 15
+_FRAMES_A_REPORT = 8
+_FRAMES_OF_PATIENCE = 1000
+_FRAME_KEY = pmt.intern("frame_number")
+
+
+class _Stopped(Exception):
+    """Cuts a round of training short when the flowgraph stops."""
+
+
+class _End(Block):
+    """A block that turns its input into whole frames of output, and saves what it has learned."""
+
+    most_items = _BUFFER_ITEMS
+
+    def __init__(
+        self, name: str, in_type: type, out_type: type, save_path: PathLike | None, force: bool
+    ) -> None:
+        super().__init__(
+            name, [in_type], [out_type], input_items=_BUFFER_ITEMS, output_items=_BUFFER_ITEMS
+        )
+        self.set_tag_propagation_policy(gr.TPP_DONT)
+        self._pending: Array = np.empty(0, out_type)
+        self._saver = ModelSaver(self.learned, self.log, save_path, force)
+        self.listen("save", self._save_on_message)
+
+    def learned(self) -> Model | None:
+        """What `save` writes, or None if nothing has been learned."""
+        raise NotImplementedError
+
+    def convert(self, items: Array) -> Array:
+        """The output for these input items, which are then consumed."""
+        raise NotImplementedError
+
+    def save(self) -> Path:
+        """Write the learned modem now, and return where."""
+        return self._saver.save()
+
+    def stop(self) -> bool:
+        self._saver.save_at_stop()
+        return super().stop()
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [0 if len(self._pending) else 1]
+
+    def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
+        if not len(self._pending):
+            items = inputs[0][: self.most_items]
+            self._pending = self.convert(items)
+            self.consume_each(len(items))
+        count = min(len(outputs[0]), len(self._pending))
+        outputs[0][:count], self._pending = self._pending[:count], self._pending[count:]
+        return count
+
+    def _save_on_message(self, message: Any) -> None:
+        self.save()
+
+
+class learning_tx(_End):
+    """One label a byte in; frames of complex samples, none above `peak`, out.
+
+    It starts with `modem`, and takes the points that a `learning_rx` offers over ZeroMQ at
+    `address`, or as PDUs on the port "feedback". The port "points" shows those in use.
+    """
+
+    most_items = MAX_PAYLOAD
+
+    def __init__(
+        self,
+        modem: ModelLike,
+        peak: float = 2.0,
+        address: str = ADDRESS,
+        save_path: PathLike | None = None,
+        force: bool = False,
+    ) -> None:
+        super().__init__("neuralphy_learning_tx", np.uint8, np.complex64, save_path, force)
+        self.transmitter = LiveTransmitter(modem, peak)
+        self._feedback = ReturnLink(address, sending=False)
+        self._show_points = self.publisher("points")
+        self._refusal = ""
+        self.listen("feedback", self._hear_message)
+
+    def learned(self) -> Model | None:
+        return self.transmitter.modem if self.transmitter.since else None
+
+    def start(self) -> bool:
+        self._feedback.open()
+        return super().start()
+
+    def stop(self) -> bool:
+        self._feedback.close()
+        return super().stop()
+
+    def convert(self, items: Array) -> Array:
+        transmitter = self.transmitter
+        for feedback in self._feedback.receive():
+            self._hear(feedback)
+        if transmitter.sent - transmitter.last_heard == _FRAMES_OF_PATIENCE:
+            self.log.warn("no feedback comes from the receiver; the last good points stay")
+        if (transmitter.sent - transmitter.since) % _FRAMES_A_REPORT == 0:
+            self._show_points(_pdu(transmitter.modem.modulate(np.arange(transmitter.modem.m))))
+        return transmitter.frame(items)
+
+    def _hear_message(self, message: Any) -> None:
+        if not (pmt.is_pair(message) and pmt.is_u8vector(pmt.cdr(message))):
+            raise InputError("feedback must be a PDU of bytes")
+        self._hear(bytes(pmt.u8vector_elements(pmt.cdr(message))))
+
+    def _hear(self, feedback: bytes) -> None:
+        try:
+            if self.transmitter.hear(feedback):
+                self.log.info(f"new points are in use from frame {self.transmitter.since}")
+        except InputError as error:
+            if str(error) != self._refusal:
+                self._refusal = str(error)
+                self.log.warn(f"refused feedback, so the last good points stay: {error}")
+
+
+class learning_rx(_End):
+    """The samples of a `learning_tx` in; one label a byte out, or with `soft` their LLRs.
+
+    `modem` and `peak` are the transmitter's. Beside the stream it learns the link, trains better
+    points and offers them at `address` and on the port "feedback". The first item of each frame has
+    the tag "frame_number". The ports "symbols" and "status" show what arrives and how well.
+    """
+
+    def __init__(
+        self,
+        modem: ModelLike,
+        peak: float = 2.0,
+        address: str = ADDRESS,
+        soft: bool = False,
+        save_path: PathLike | None = None,
+        force: bool = False,
+        seed: Seed = 0,
+    ) -> None:
+        from neuralphy.train.live.teacher import WINDOW_FRAMES, Teacher
+
+        out_type = np.float32 if soft else np.uint8
+        super().__init__("neuralphy_learning_rx", np.complex64, out_type, save_path, force)
+        rng = np.random.default_rng(seed)
+        self.receiver = LiveReceiver(modem, peak, self._reply, self._say, int(rng.integers(2**63)))
+        if soft:
+            bits_for(self.receiver.start.m)
+        self.teacher = Teacher(self.receiver, rng)
+        self._soft, self._stopping, self._has_delivered = soft, False, False
+        self._feedback = ReturnLink(address, sending=True)
+        self.address = self._feedback.address
+        self._send_feedback = self.publisher("feedback")
+        self._show_symbols, self._show_status = self.publisher("symbols"), self.publisher("status")
+        self._teaching = BackgroundLearner(self._teach, self.log, WINDOW_FRAMES, share=0.7)
+        self._following = BackgroundLearner(self._follow, self.log, WINDOW_FRAMES // 2, share=0.1)
+
+    def learned(self) -> Model | None:
+        return self.receiver.learned()
+
+    def status(self) -> dict[str, Any]:
+        """The counters, any problem, and the quality of the modem in use."""
+        receiver = self.receiver
+        figures = {"problem": receiver.problem, "since": receiver.header and receiver.header.since}
+        return dict(receiver.counters) | figures | receiver.in_use.demapper.modem.quality
+
+    def start(self) -> bool:
+        self._stopping = False
+        self._feedback.open()
+        self._teaching.start()
+        self._following.start()
+        return super().start()
+
+    def stop(self) -> bool:
+        self._stopping = True
+        self._teaching.stop()
+        self._following.stop()
+        self._feedback.close()
+        return super().stop()
+
+    def convert(self, items: Array) -> Array:
+        parts, offset = [self._pending], self.nitems_written(0)
+        for delivery in self.receiver.process(items):
+            demapper = delivery.choice.demapper
+            self._teaching.offer(delivery)
+            if self._has_delivered:
+                self._following.offer(delivery)
+            else:
+                # Not even the link's gain is known yet, so this one frame is worth waiting for.
+                self._follow([delivery])
+                self._has_delivered = True
+            payload = delivery.payload
+            parts.append(demapper.llr(payload).ravel() if self._soft else demapper.decide(payload))
+            self.add_item_tag(0, offset, _FRAME_KEY, pmt.from_long(delivery.header.number))
+            offset += len(parts[-1])
+            if self.receiver.counters["frames"] % _FRAMES_A_REPORT == 0:
+                self._show_symbols(_pdu(payload[:2048]))
+                self._show_status(pmt.to_pmt(self.status()))
+        return np.concatenate(parts, dtype=self._pending.dtype, casting="unsafe")
+
+    def _reply(self, feedback: bytes) -> None:
+        self._feedback.send(feedback)
+        if not pmt.is_null(self.message_subscribers(pmt.intern("feedback"))):
+            vector = pmt.init_u8vector(len(feedback), list(feedback))
+            self._send_feedback(pmt.cons(pmt.make_dict(), vector))
+
+    def _say(self, text: str) -> None:
+        (self.log.warn if text == self.receiver.problem else self.log.info)(text)
+        self._show_status(pmt.to_pmt(self.status()))
+
+    def _follow(self, deliveries: list[Delivery]) -> None:
+        choice = deliveries[-1].choice
+        alike = [delivery for delivery in deliveries if delivery.choice is choice]
+        known, labels = [x.known for x in alike], [x.labels for x in alike]
+        choice.demapper.learn(np.concatenate(known), np.concatenate(labels))
+
+    def _teach(self, deliveries: list[Delivery]) -> None:
+        def go_on(done: float) -> None:
+            if self._stopping:
+                raise _Stopped
+
+        with contextlib.suppress(_Stopped):
+            self.teacher.learn(deliveries, go_on)
+
+
+def _pdu(samples: Array) -> Any:
+    return pmt.cons(pmt.make_dict(), pmt.init_c32vector(len(samples), samples.tolist()))

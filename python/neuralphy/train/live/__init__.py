@@ -1,0 +1,1 @@
+"""A link whose points are retrained while it runs. Only the `teacher` module imports torch."""

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from neuralphy import blocks, channels
+from neuralphy.errors import InputError
+from support.flowgraphs import tag, through
+
+X = (np.random.default_rng(0).normal(size=(20_001, 2)) @ [1, 1j]).astype(np.complex64)
+
+
+def test_the_block_is_the_channel_and_keeps_tags():
+    block = blocks.channel("saleh")
+    block.set_stages("gain(3), rapp")
+    y, tags = through(X, block, dtype=np.complex64, tags=[tag(12_345, "mark", 7)])
+    driven = X * 10**0.15
+    np.testing.assert_allclose(y, driven / (1 + np.abs(driven) ** 4) ** 0.25, atol=1e-5)
+    assert tags == [(12_345, "mark", 7)]
+
+
+def test_noise_does_not_repeat_between_calls():
+    y, _ = through(0 * X, blocks.channel(channels.AWGN(2.0)), dtype=np.complex64)
+    assert len(set(y)) == len(y)
+    assert np.var(y) == pytest.approx(2.0, rel=0.03)
+
+
+def test_bad_text_fails_in_the_constructor():
+    with pytest.raises(InputError, match="must be one of"):
+        blocks.channel("valve")

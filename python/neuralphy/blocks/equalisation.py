@@ -1,13 +1,14 @@
 """Equalising OFDM frames with the estimate that their first symbol is tagged with."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
 from neuralphy.arrays import Array
+from neuralphy.blas import one_thread
 from neuralphy.blocks.base import Block
 from neuralphy.blocks.estimation import BUFFER_SAMPLES, CARRIER_OFFSET, NOISE, TAPS, taps_value
 from neuralphy.blocks.outbox import Outbox
@@ -25,11 +26,17 @@ from neuralphy.ofdm.layout import (
     PilotSets,
 )
 
+_Tags: TypeAlias = dict[tuple[int, Any], Any]  # Values by offset and key; keys are interned.
+_BATCH_ITEMS = 1024
+_ZERO = pmt.from_long(0)
+
 
 @dataclass
-class _Frame:
+class _Batch:
+    """Frames of one length that follow each other, or a single frame that is still arriving."""
+
     equaliser: Equaliser
-    offset: int
+    offsets: Array
     length: int
     done: int = 0
 
@@ -77,7 +84,7 @@ class equaliser(Block):
             raise InputError("give a length_tag_key or a fixed_frame_len")
         self._length_key = pmt.intern(length_tag_key) if length_tag_key else None
         self._least_squares = LeastSquares(Grid(size, layout.carriers[layout.used]))
-        self._frame: _Frame | None = None
+        self._batch: _Batch | None = None
         self._outboxes = Outbox(), Outbox()
         self.set_modem(modem)
         self.set_tag_propagation_policy(gr.TPP_DONT)
@@ -89,6 +96,7 @@ class equaliser(Block):
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._outboxes[0].size else self._needed()]
 
+    @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not self._outboxes[0].size:
             self.consume_each(self._take(inputs[0], wants_noise=len(outputs) > 1))
@@ -96,63 +104,81 @@ class equaliser(Block):
         return counts[0]
 
     def _needed(self) -> int:
-        frame = self._frame
-        return min(frame.length - frame.done, stretch(self._layout)) if frame else 1
+        batch = self._batch
+        return min(batch.length - batch.done, stretch(self._layout)) if batch else 1
 
     def _take(self, symbols: Array, wants_noise: bool) -> int:
         """Equalise whole stretches, so that the result is the same however the input arrives."""
         read, taken = self.nitems_read(0), 0
+        tags = self.get_tags_in_range(0, read, read + len(symbols))
+        found = {(tag.offset, tag.key): tag.value for tag in tags}
         while taken < len(symbols):
-            frame = self._frame = self._frame or self._begin(read + taken)
-            count = self._needed()
-            if taken + count > len(symbols):
+            place, available = read + taken, len(symbols) - taken
+            batch = self._batch = self._batch or self._begin(found, place, available)
+            frames, count = len(batch.offsets), batch.length - batch.done
+            if count > available:
+                count = available - available % stretch(self._layout)
+            if not count:
                 break
-            self._outboxes[0].add(self._equalise(frame, symbols[taken : taken + count]))
+            rows = symbols[taken : taken + frames * count].reshape(frames, count, -1)
+            self._outboxes[0].add(self._equalise(batch, rows, place).reshape(frames * count, -1))
             if wants_noise:
-                self._outboxes[1].add(frame.equaliser.noise.repeat(count, axis=0))
-            if not frame.done:
-                self._tag(frame, read + taken)
-            frame.done, taken = frame.done + count, taken + count
-            if frame.done == frame.length:
-                self._frame = None
-        for tag in self.get_tags_in_range(0, read, read + taken):
-            if tag.key is not TAPS and tag.key is not self._length_key:
+                self._outboxes[1].add(batch.equaliser.noise.repeat(count, axis=0))
+            batch.done, taken = batch.done + count, taken + frames * count
+            if batch.done == batch.length:
+                self._batch = None
+        for tag in tags:
+            if tag.offset < read + taken and tag.key not in (TAPS, self._length_key):
                 self.gateway.add_item_tag(0, tag)
         return taken
 
-    def _begin(self, place: int) -> _Frame:
-        tags: dict[str, Any] = {
-            str(t.key): t.value for t in self.get_tags_in_range(0, place, place + 1)
-        }
-        for key in [TAPS] if self._fixed else [TAPS, self._length_key]:
-            if str(key) not in tags:
-                raise InputError(f"the frame at item {place} has no {key} tag")
-        length = self._fixed or pmt.to_python(tags[str(self._length_key)])
-        taps = np.array(pmt.c32vector_elements(tags[str(TAPS)]), ndmin=2)
+    def _begin(self, found: _Tags, place: int, available: int) -> _Batch:
+        length = self._length_at(found, place)
+        starts = [place]
+        for start in range(
+            place + length, place + min(available, _BATCH_ITEMS) - length + 1, length
+        ):
+            if self._length_at(found, start) != length:
+                break
+            starts.append(start)
+        taps = np.array([pmt.c32vector_elements(_required(found, s, TAPS)) for s in starts])
+        noise = [found.get((start, NOISE)) for start in starts]
         # The stock estimator gives no noise power, but leaves the noise in its taps.
-        noise = tags.get(str(NOISE))
-        n0 = self._least_squares.noise(taps) if noise is None else pmt.to_double(noise)
-        return _Frame(
-            Equaliser(self._layout, self.modem, taps, n0, self._skipped),
-            pmt.to_long(tags.get(str(CARRIER_OFFSET), pmt.from_long(0))),
-            integer("a frame's length", length, 1, 1 << 62),
-        )
+        is_told = all(value is not None for value in noise)
+        n0 = list(map(pmt.to_double, noise)) if is_told else self._least_squares.noise(taps)
+        offsets = [pmt.to_long(found.get((start, CARRIER_OFFSET), _ZERO)) for start in starts]
+        equaliser = Equaliser(self._layout, self.modem, taps, n0, self._skipped)
+        return _Batch(equaliser, np.array(offsets), length)
 
-    def _equalise(self, frame: _Frame, symbols: Array) -> Array:
-        if frame.offset:
-            turns = self._offset_turn(frame, frame.done + np.arange(1, len(symbols) + 1))
-            symbols = np.roll(symbols, -frame.offset, axis=1) * turns.conj()[:, None]
-        return frame.equaliser.process(symbols[None])[0]
+    def _length_at(self, found: _Tags, place: int) -> int:
+        length = self._fixed or pmt.to_python(_required(found, place, self._length_key))
+        return integer("a frame's length", length, 1, 1 << 62)
 
-    def _offset_turn(self, frame: _Frame, symbols: Array | int) -> Array:
-        """A whole-carrier offset turns the phase during each prefix."""
-        return np.exp(
-            2j * np.pi * frame.offset * self._layout.cp_len / self._layout.fft_len * symbols
-        )
+    def _equalise(self, batch: _Batch, rows: Array, place: int) -> Array:
+        """`rows` is (frames, symbols, fft_len), and starts at item `place`."""
+        # A whole-carrier offset moves the symbol, and turns its phase during each prefix.
+        size = self._layout.fft_len
+        turn = 2j * np.pi * batch.offsets[:, None] * self._layout.cp_len / size
+        if batch.offsets.any():
+            columns = (np.arange(size) + batch.offsets[:, None, None]) % size
+            times = batch.done + np.arange(1, rows.shape[1] + 1)
+            rows = np.take_along_axis(rows, columns, axis=2) * np.exp(-turn * times)[:, :, None]
+        first, rest = np.split(rows, [stretch(self._layout)], axis=1)
+        first = batch.equaliser.process(first)
+        if not batch.done:
+            self._tag(batch, place, batch.equaliser.channel * np.exp(turn * batch.length))
+        return np.hstack([first, batch.equaliser.process(rest)])
 
-    def _tag(self, frame: _Frame, place: int) -> None:
-        if self._length_key is not None:
-            self.add_item_tag(0, place, self._length_key, pmt.from_long(frame.length))
-        if self._propagate:
-            taps = frame.equaliser.channel[0] * self._offset_turn(frame, frame.length)
-            self.add_item_tag(0, place, TAPS, taps_value(taps))
+    def _tag(self, batch: _Batch, place: int, channels: Array) -> None:
+        for frame, taps in enumerate(channels):
+            start = place + frame * batch.length
+            if self._length_key is not None:
+                self.add_item_tag(0, start, self._length_key, pmt.from_long(batch.length))
+            if self._propagate:
+                self.add_item_tag(0, start, TAPS, taps_value(taps))
+
+
+def _required(found: _Tags, place: int, key: Any) -> Any:
+    if (place, key) not in found:
+        raise InputError(f"the frame at item {place} has no {key} tag")
+    return found[place, key]

@@ -9,6 +9,7 @@ from gnuradio import gr
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.blas import one_thread
 from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import model_from_message
 from neuralphy.blocks.outbox import Outbox
@@ -92,6 +93,7 @@ class channel_estimator(EstimatorBlock):
             return [0]
         return [1 if self.nitems_read(0) % self._period else self._words + 1]
 
+    @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not any(outbox.size for outbox in self._outboxes):
             self.consume_each(self._take(inputs[0], wants_taps=len(outputs) > 1))
@@ -111,11 +113,7 @@ class channel_estimator(EstimatorBlock):
             self.gateway.add_item_tag(0, tag)
 
         starts = np.arange(-read % period, count, period)
-        with np.errstate(invalid="ignore", over="ignore"):
-            ls, offsets = self._preamble.measure(symbols[starts[:, None] + np.arange(words)])
-        estimator, n0, gain = self.estimator, self.n0, self._preamble.noise_gain
-        noise = estimator.noise(ls) / gain if n0 is None else np.full(len(ls), n0)
-        taps = estimator.estimate(ls, noise * gain)
+        taps, offsets, noise = self._estimate(symbols[starts[:, None] + np.arange(words)])
         places = ((read + starts) // period * self._data).tolist()
         for place, row, offset, level in zip(
             places, taps, offsets.tolist(), noise.tolist(), strict=True
@@ -126,6 +124,16 @@ class channel_estimator(EstimatorBlock):
         if wants_taps:
             self._outboxes[1].add(taps)
         return count
+
+    def _estimate(self, sync: Array) -> tuple[Array, Array, Array]:
+        """The taps, carrier offset and noise power of each frame of `sync`."""
+        preamble, estimator, n0 = self._preamble, self.estimator, self.n0
+        sync[~np.isfinite(sync).all(axis=(1, 2))] = 0
+        ls, offsets = preamble.measure(sync)
+        noise = preamble.noise(sync, offsets) if n0 is None else np.full(len(ls), n0)
+        if noise is None:
+            noise = estimator.noise(ls) / preamble.noise_gain
+        return estimator.estimate(ls, noise * preamble.noise_gain), offsets, noise
 
 
 class comb_estimator(EstimatorBlock):
@@ -160,6 +168,7 @@ class comb_estimator(EstimatorBlock):
         self._noise_gain = float(np.mean(np.abs(sent) ** -2.0))
         self._tracker = NoiseTracker()
 
+    @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         count = min(map(len, inputs + outputs))
         symbols, estimator, n0 = inputs[0][:count], self.estimator, self.n0

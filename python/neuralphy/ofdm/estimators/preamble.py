@@ -7,6 +7,8 @@ from neuralphy.arrays import Array
 from neuralphy.errors import InputError, integer
 from neuralphy.ofdm.grid import Grid
 
+_FEWEST_SILENT = 12
+
 
 class Preamble:
     """The sync symbols of `digital.ofdm_chanest_vcvc`, with its arguments and its conventions."""
@@ -37,6 +39,8 @@ class Preamble:
         self._inverse = 1 / self.words[-1][pilots]
         self.noise_gain = float(np.mean(np.abs(self._inverse) ** 2))
         """The noise power of `ls` over that of the symbols."""
+        self._silent = self.grid.carrier_index[first[self.grid.carrier_index] == 0]
+        self._silent = self._silent[self._silent != fft_len // 2]
 
         reach = integer("max_carr_offset", max_carr_offset, -1, 1 << 30)
         edges = self.grid.carrier_index[[0, -1]]
@@ -62,6 +66,16 @@ class Preamble:
         received = np.take_along_axis(symbols[:, -1], pilots + offsets[:, None], axis=1)
         ls[:, pilots] = received * self._inverse
         return ls, offsets
+
+    def noise(self, symbols: Array, offsets: Array) -> Array | None:
+        """Each frame's power on the carriers that the first word leaves empty, if it has enough.
+
+        Unlike an estimate from `ls`, this cannot mistake a late echo for noise.
+        """
+        if len(self._silent) < _FEWEST_SILENT:
+            return None
+        empty = np.take_along_axis(symbols[:, 0], self._silent + offsets[:, None], axis=1)
+        return np.mean(np.abs(empty.astype(complex)) ** 2, axis=1)
 
 
 def known_symbols(name: str, values: ArrayLike) -> Array:

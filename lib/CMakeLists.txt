@@ -7,6 +7,13 @@ target_compile_options(neuralphy_options INTERFACE -Wall -Wextra -Wno-psabi -ffp
                                                    -fno-math-errno)
 target_link_libraries(neuralphy_options INTERFACE Threads::Threads)
 
+option(NEURALPHY_SANITIZE "Build with the address and undefined-behaviour sanitisers" OFF)
+if(NEURALPHY_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(neuralphy_options INTERFACE ${sanitizers} -O1 -g1)
+  target_link_options(neuralphy_options INTERFACE ${sanitizers})
+endif()
+
 # A file named *_simd.cpp is compiled once for each instruction set; see dispatch.hpp.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp demap/*.cpp entropy/*.cpp)
 set(simd_sources ${sources})
@@ -30,6 +37,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 endif()
 
-file(GLOB binding_sources CONFIGURE_DEPENDS python/*.cpp)
-pybind11_add_module(_native NO_EXTRAS ${binding_sources})
-target_link_libraries(_native PRIVATE neuralphy_core)
+# The C++ tests can be configured on their own, without Python.
+if(pybind11_FOUND)
+  file(GLOB binding_sources CONFIGURE_DEPENDS python/*.cpp)
+  pybind11_add_module(_native NO_EXTRAS ${binding_sources})
+  target_link_libraries(_native PRIVATE neuralphy_core)
+endif()
+
+if(NEURALPHY_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

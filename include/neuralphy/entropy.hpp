@@ -46,22 +46,22 @@ void entropies(const std::vector<Variable>& variables, std::size_t items, std::s
                const std::vector<Group>& groups, Order order, const Execution& execution,
                double* bits);
 
-// Products with the Gram matrix K of standardised samples, for estimators that cannot afford its
-// spectrum. T is float or double. Unless `keep`, K is computed anew for each product and takes no
-// memory.
+// Products with K / size, where K is the Gram matrix of standardised samples, for estimators that
+// cannot afford its spectrum. T is float or double. Unless `keep`, K is computed anew for each
+// product and takes no memory.
 template <typename T>
 class GramOperator {
  public:
-  static constexpr std::size_t kColumns = 32;
-
   GramOperator(const double* standardised, std::size_t samples, std::size_t dimensions, bool keep,
                const Execution& execution);
   ~GramOperator();
 
   std::size_t size() const;
-  double squared_norm() const;
-  // product = K block. Both are row-major (size, kColumns).
-  void multiply(const T* block, double* product, const Execution& execution) const;
+  double squared_norm() const;  // Of K / size.
+  // The width of block that makes the best use of a pass over K.
+  std::size_t columns() const;
+  // product = K block / size. Both are row-major (size, columns).
+  void multiply(const T* block, double* product);
 
  private:
   struct State;

@@ -18,12 +18,18 @@ struct GramOperator<T>::State {
   std::size_t rows;
   std::optional<TiledMatrix<T>> kept;
   double squared_norm;
+  Team team;
+
+  // Narrow blocks need fewer products in all, but computing a tile deserves a wide one.
+  std::size_t columns() const { return kept ? kTile / 2 : kTile; }
 
   // Adds the terms of the square (a, b), a >= b, and of its mirror image.
-  void add_square(std::size_t a, std::size_t b, const Buffer<T>& block, double* product) const {
-    const TileKernels<T>& kernels = tile_kernels<T>();
-    const Buffer<T> sums(2 * kSquare * kTileArea), computed(kTileArea);
-    std::fill(sums.tile(0), sums.tile(2 * kSquare), 0);
+  void add_square(std::size_t a, std::size_t b, const T* block, double* product) const {
+    const Products<T>& products = kept ? tile_kernels<T>().narrow : tile_kernels<T>().square;
+    const std::size_t area = kTile * columns();
+    const Buffer<T> buffer(2 * kSquare * area), computed(kTileArea);
+    T *sums = buffer.data(), *mirror_sums = sums + kSquare * area;
+    std::fill_n(sums, 2 * kSquare * area, 0);
     for (std::size_t i = a * kSquare; i < std::min(rows, (a + 1) * kSquare); ++i) {
       const std::size_t end = std::min(i + 1, (b + 1) * kSquare);
       for (std::size_t j = b * kSquare; j < end; ++j) {
@@ -35,38 +41,43 @@ struct GramOperator<T>::State {
         } else {
           samples.gram(i, j, computed.data());
         }
-        kernels.add_product(tile, block.tile(j), sums.tile(i % kSquare), upcoming);
+        products.add(tile, block + j * area, sums + i % kSquare * area, upcoming);
         if (i == j) continue;
-        kernels.add_transposed_product(tile, block.tile(i), sums.tile(kSquare + j % kSquare), tile);
+        products.add_transposed(tile, block + i * area, mirror_sums + j % kSquare * area, tile);
       }
     }
-    add_rows(sums.tile(0), a, product);
-    add_rows(sums.tile(kSquare), b, product);
+    add_rows(sums, a, product);
+    add_rows(mirror_sums, b, product);
   }
 
   void add_rows(const T* sums, std::size_t square, double* product) const {
     const std::size_t first = square * kSquare * kTile;
-    const std::size_t count = std::min(kSquare * kTile, samples.count() - first) * kTile;
-    for (std::size_t k = 0; k < count; ++k) product[first * kTile + k] += sums[k];
+    const std::size_t count = std::min(kSquare * kTile, samples.count() - first) * columns();
+    const double scale = 1.0 / samples.count();
+    product += first * columns();
+    for (std::size_t k = 0; k < count; ++k) product[k] += scale * sums[k];
   }
 };
 
 template <typename T>
 GramOperator<T>::GramOperator(const double* standardised, std::size_t samples,
                               std::size_t dimensions, bool keep, const Execution& execution)
-    : state_(new State{{standardised, samples, dimensions}, ceil_divide(samples, kTile), {}, 0}) {
-  static_assert(kColumns == kTile);
+    : state_(new State{{standardised, samples, dimensions},
+                       ceil_divide(samples, kTile),
+                       {},
+                       0,
+                       Team(execution)}) {
   State& state = *state_;
   if (keep) state.kept.emplace(samples);
   std::vector<double> squares(state.rows);
-  Team(execution).run(state.rows, [&](std::size_t task) {
+  state.team.run(state.rows, [&](std::size_t task) {
     const std::size_t i = state.rows - 1 - task;
     alignas(64) T discarded[kTileArea];
     for (std::size_t j = 0; j <= i; ++j) {
       squares[i] += state.samples.gram(i, j, keep ? state.kept->tile(i, j) : discarded);
     }
   });
-  state.squared_norm = std::accumulate(squares.begin(), squares.end(), 0.0);
+  state.squared_norm = std::accumulate(squares.begin(), squares.end(), 0.0) / samples / samples;
 }
 
 template <typename T>
@@ -78,23 +89,28 @@ std::size_t GramOperator<T>::size() const {
 }
 
 template <typename T>
+std::size_t GramOperator<T>::columns() const {
+  return state_->columns();
+}
+
+template <typename T>
 double GramOperator<T>::squared_norm() const {
   return state_->squared_norm;
 }
 
 template <typename T>
-void GramOperator<T>::multiply(const T* block, double* product, const Execution& execution) const {
-  const Buffer<T> padded(state_->rows * kTileArea);
-  std::fill(std::copy_n(block, size() * kTile, padded.data()), padded.tile(state_->rows), 0);
-  std::fill_n(product, size() * kTile, 0);
+void GramOperator<T>::multiply(const T* block, double* product) {
+  const std::size_t padded_count = state_->rows * kTile * columns();
+  const Buffer<T> padded(padded_count);
+  std::fill(std::copy_n(block, size() * columns(), padded.data()), padded.data() + padded_count, 0);
+  std::fill_n(product, size() * columns(), 0);
   // The squares (a, b) with one value of a + b, modulo their number, share no rows. So threads need
   // no locks, and the sums come in the same order however many there are.
   const std::size_t squares = ceil_divide(state_->rows, kSquare);
-  Team team(execution);
   for (std::size_t round = 0; round < squares; ++round) {
-    team.run(squares, [&](std::size_t a) {
+    state_->team.run(squares, [&](std::size_t a) {
       const std::size_t b = (round + squares - a) % squares;
-      if (b <= a) state_->add_square(a, b, padded, product);
+      if (b <= a) state_->add_square(a, b, padded.data(), product);
     });
   }
 }

@@ -22,13 +22,19 @@ struct SampleTile {
 
 // `upcoming` is the tile that the caller needs next; it is fetched into the cache meanwhile.
 template <typename T>
+struct Products {
+  // c += a b
+  void (*add)(const T* a, const T* b, T* c, const T* upcoming);
+  // c += a' b
+  void (*add_transposed)(const T* a, const T* b, T* c, const T* upcoming);
+};
+
+template <typename T>
 struct TileKernels {
   // Writes the kernel of every pair, zero past the samples, and returns the sum of squares.
   double (*gram)(SampleTile<T> rows, SampleTile<T> columns, std::size_t dimensions, T* out);
-  // c += a b
-  void (*add_product)(const T* a, const T* b, T* c, const T* upcoming);
-  // c += a' b
-  void (*add_transposed_product)(const T* a, const T* b, T* c, const T* upcoming);
+  Products<T> square;
+  Products<T> narrow;  // b and c have kTile / 2 columns.
   // c += a b + a2 b2
   void (*add_two_products)(const T* a, const T* b, const T* a2, const T* b2, T* c,
                            const T* upcoming);

@@ -110,24 +110,24 @@ class Reduction {
       const auto stored = [&](std::size_t j) { return j <= i ? tile(i, j) : tile(j, i); };
       alignas(64) T av[kTileArea] = {};
       for (std::size_t j = first; j < rows_; ++j) {
-        const auto add = j <= i ? kernels_.add_product : kernels_.add_transposed_product;
+        const auto add = j <= i ? kernels_.square.add : kernels_.square.add_transposed;
         add(stored(j), v_.tile(j), av, stored(std::min(j + 1, rows_ - 1)));
       }
       std::fill_n(w_.tile(i), kTileArea, 0);
       std::fill_n(overlaps_.tile(i), kTileArea, 0);
-      kernels_.add_product(av, minus_t_.data(), w_.tile(i), av);
-      kernels_.add_transposed_product(v_.tile(i), w_.tile(i), overlaps_.tile(i), av);
+      kernels_.square.add(av, minus_t_.data(), w_.tile(i), av);
+      kernels_.square.add_transposed(v_.tile(i), w_.tile(i), overlaps_.tile(i), av);
     });
     alignas(64) T half_overlap[kTileArea] = {}, correction[kTileArea] = {};
     for (std::size_t i = first; i < rows_; ++i) {
       for (std::size_t k = 0; k < kTileArea; ++k) half_overlap[k] += overlaps_.tile(i)[k] / 2;
     }
-    kernels_.add_transposed_product(minus_t_.data(), half_overlap, correction, correction);
+    kernels_.square.add_transposed(minus_t_.data(), half_overlap, correction, correction);
     constexpr std::size_t kTilesPerTask = 8;
     team_.run(ceil_divide(rows_ - first, kTilesPerTask), [&](std::size_t task) {
       const std::size_t begin = first + task * kTilesPerTask;
       for (std::size_t i = begin; i < std::min(rows_, begin + kTilesPerTask); ++i) {
-        kernels_.add_product(v_.tile(i), correction, w_.tile(i), w_.tile(i));
+        kernels_.square.add(v_.tile(i), correction, w_.tile(i), w_.tile(i));
         transpose(v_.tile(i), v_transposed_.tile(i));
         transpose(w_.tile(i), w_transposed_.tile(i));
       }

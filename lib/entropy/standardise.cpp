@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <stdexcept>
 
@@ -26,12 +27,12 @@ double standardise(const Variable& variable, std::size_t samples, double* out) {
     throw std::invalid_argument("the samples hold NaN or infinity");
   }
   const double extent = *std::max_element(extents.begin(), extents.end());
-  if (extent == 0) return variable.sigma;
+  if (extent < std::numeric_limits<double>::min()) return variable.sigma;
 
   // In units of the extent, no square overflows or underflows.
-  for (double& mean : means) mean /= extent;
+  const double unit = 1 / extent;
   for_each_element([&](std::size_t i, std::size_t k) {
-    out[i] = out[i] / extent - means[k];
+    out[i] = (out[i] - means[k]) * unit;
     squares[k] += out[i] * out[i];
   });
   const double variance = share * std::accumulate(squares.begin(), squares.end(), 0.0);

@@ -84,6 +84,7 @@ void Team::await(Lock& lock, Condition condition) {
   lock.unlock();
   const auto until = std::chrono::steady_clock::now() + kSpin;
   while (!condition() && std::chrono::steady_clock::now() < until) {
+    std::this_thread::yield();
   }
   lock.lock();
   changed_.wait(lock, condition);

@@ -10,8 +10,7 @@
 
 namespace neuralphy {
 
-// Threads that share numbered tasks. They live no longer than one call into the library, so a
-// process may fork between calls.
+// Threads that share numbered tasks. There is no global pool, so a process may fork freely.
 class Team {
  public:
   using Task = std::function<void(std::size_t)>;

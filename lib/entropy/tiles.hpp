@@ -33,9 +33,10 @@ class Buffer {
   explicit Buffer(std::size_t count) {
     constexpr std::size_t kHugePage = 2 << 20;
     const std::size_t alignment = count * sizeof(T) >= kHugePage ? kHugePage : 64;
-    const std::size_t bytes = (count * sizeof(T) / alignment + 1) * alignment;
-    data_.reset(static_cast<T*>(std::aligned_alloc(alignment, bytes)));
-    if (!data_) throw std::bad_alloc();
+    const std::size_t bytes = count * sizeof(T);
+    void* memory = nullptr;
+    if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
+    data_.reset(static_cast<T*>(memory));
 #ifdef MADV_HUGEPAGE
     // Faulting in small pages would take longer than computing the Gram matrix.
     if (alignment == kHugePage) madvise(data_.get(), bytes, MADV_HUGEPAGE);

@@ -6,7 +6,7 @@
 namespace neuralphy::NEURALPHY_TARGET {
 namespace {
 
-// Every kernel works on strips of a tile that are two vectors wide.
+// Kernels work on strips of a tile that are two vectors wide.
 template <typename T>
 constexpr std::size_t kStrip = 2 * kLanes<T>;
 
@@ -89,64 +89,71 @@ struct Factors {
   const T* b;
 };
 
-// Rows [row, row + Rows) of one strip of c. The sums stay in registers.
-template <typename T, bool Transposed, std::size_t Rows, std::size_t Terms>
+// Rows [row, row + Rows) of one strip of c. b and c have `Columns` columns.
+template <typename T, bool Transposed, std::size_t Columns, std::size_t Rows, std::size_t Terms>
 [[gnu::always_inline]] inline void add_block(const Factors<T> (&terms)[Terms], std::size_t row,
                                              std::size_t column, T* c, const T* upcoming) {
   constexpr std::size_t kRowStep = Transposed ? 1 : kTile, kDepthStep = Transposed ? kTile : 1;
-  const std::size_t corner = row * kTile + column;
+  constexpr std::size_t kVectors = Columns < kStrip<T> ? 1 : 2, kSpread = kTile / Columns;
   for (std::size_t i = 0; i < Rows; ++i) {
-    for (std::size_t j = 0; j < kStrip<T>; j += 64 / sizeof(T)) {
-      __builtin_prefetch(upcoming + corner + i * kTile + j, 0, 2);
+    for (std::size_t j = 0; j < kVectors * kLanes<T> * kSpread; j += 64 / sizeof(T)) {
+      __builtin_prefetch(upcoming + (row + i) * kTile + column * kSpread + j, 0, 2);
     }
   }
-  Vector<T> sums[Rows][2] = {};
+  Vector<T> sums[Rows][kVectors] = {};
   for (const Factors<T>& term : terms) {
     const T* a = term.a + row * kRowStep;
     const T* b = term.b + column;
 #pragma GCC unroll 4
-    for (std::size_t k = 0; k < kTile; ++k, a += kDepthStep, b += kTile) {
-      const Vector<T> left = load(b), right = load(b + kLanes<T>);
+    for (std::size_t k = 0; k < kTile; ++k, a += kDepthStep, b += Columns) {
       for (std::size_t i = 0; i < Rows; ++i) {
-        sums[i][0] += a[i * kRowStep] * left;
-        sums[i][1] += a[i * kRowStep] * right;
+        for (std::size_t v = 0; v < kVectors; ++v) {
+          sums[i][v] += a[i * kRowStep] * load(b + v * kLanes<T>);
+        }
       }
     }
   }
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < Rows; ++i) {
-    T* to = c + corner + i * kTile;
-    store(to, load(to) + sums[i][0]);
-    store(to + kLanes<T>, load(to + kLanes<T>) + sums[i][1]);
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < Rows * kVectors; ++i) {
+    T* to = c + (row + i / kVectors) * Columns + column + i % kVectors * kLanes<T>;
+    store(to, load(to) + sums[i / kVectors][i % kVectors]);
   }
 }
 
-template <typename T, bool Transposed, std::size_t Terms>
+// Ten to twelve sums at a time hide the latency of a multiplication and fit the registers of AVX2.
+template <typename T, bool Transposed, std::size_t Columns, std::size_t Terms>
 void add_products(const Factors<T> (&terms)[Terms], T* c, const T* upcoming) {
-  // Six rows fill the sixteen registers of AVX2, and 32 = 2 * 6 + 4 * 5.
-  static_assert(kTile == 32);
-  for (std::size_t column = 0; column < kTile; column += kStrip<T>) {
+  constexpr std::size_t kTall = Columns < kStrip<T> ? 12 : 6, kShort = kTall * 5 / 6;
+  static_assert(kTile == 12 + 20);
+  for (std::size_t column = 0; column < Columns; column += kStrip<T>) {
     std::size_t row = 0;
-    for (; row < 12; row += 6) add_block<T, Transposed, 6>(terms, row, column, c, upcoming);
-    for (; row < 32; row += 5) add_block<T, Transposed, 5>(terms, row, column, c, upcoming);
+    for (; row < 12; row += kTall) {
+      add_block<T, Transposed, Columns, kTall>(terms, row, column, c, upcoming);
+    }
+    for (; row < kTile; row += kShort) {
+      add_block<T, Transposed, Columns, kShort>(terms, row, column, c, upcoming);
+    }
   }
 }
 
-template <typename T, bool Transposed>
+template <typename T, bool Transposed, std::size_t Columns>
 void add_product(const T* a, const T* b, T* c, const T* upcoming) {
   const Factors<T> terms[] = {{a, b}};
-  add_products<T, Transposed>(terms, c, upcoming);
+  add_products<T, Transposed, Columns>(terms, c, upcoming);
 }
 
 template <typename T>
 void add_two_products(const T* a, const T* b, const T* a2, const T* b2, T* c, const T* upcoming) {
   const Factors<T> terms[] = {{a, b}, {a2, b2}};
-  add_products<T, false>(terms, c, upcoming);
+  add_products<T, false, kTile>(terms, c, upcoming);
 }
 
 template <typename T>
-constexpr TileKernels<T> kTileKernels{gram<T>, add_product<T, false>, add_product<T, true>,
-                                      add_two_products<T>};
+constexpr TileKernels<T> kTileKernels{
+    gram<T>,
+    {add_product<T, false, kTile>, add_product<T, true, kTile>},
+    {add_product<T, false, kTile / 2>, add_product<T, true, kTile / 2>},
+    add_two_products<T>};
 
 }  // namespace
 

@@ -73,22 +73,23 @@ void bind_operator(py::module_& module, const char* name) {
     return std::make_unique<Operator>(x.data(), x.shape(0), x.shape(1), keep,
                                       interruptible(threads));
   };
-  const auto multiply = [](const Operator& gram, const Array<T>& block, std::size_t threads) {
+  const auto multiply = [](Operator& gram, const Array<T>& block) {
     require(block.ndim() == 2 && std::size_t(block.shape(0)) == gram.size() &&
-                block.shape(1) == Operator::kColumns,
-            "the block must have a row for each sample, and GRAM_COLUMNS columns");
-    Array<double> product({gram.size(), Operator::kColumns});
+                std::size_t(block.shape(1)) == gram.columns(),
+            "the block must have a row for each sample, and `columns` columns");
+    Array<double> product({gram.size(), gram.columns()});
     double* to = product.mutable_data();
     {
       py::gil_scoped_release release;
-      gram.multiply(block.data(), to, interruptible(threads));
+      gram.multiply(block.data(), to);
     }
     return product;
   };
   py::class_<Operator>(module, name, py::module_local())
       .def(py::init(create), py::arg("standardised"), py::arg("keep"), py::arg("threads"))
+      .def_property_readonly("columns", &Operator::columns)
       .def_property_readonly("squared_norm", &Operator::squared_norm)
-      .def("multiply", multiply, py::arg("block"), py::arg("threads"));
+      .def("multiply", multiply, py::arg("block"));
 }
 
 }  // namespace
@@ -97,7 +98,6 @@ void bind_entropy(py::module_& module) {
   module.def("entropies", &entropies_of, py::arg("variables"), py::arg("sigmas"), py::arg("groups"),
              py::arg("alpha"), py::arg("threads"));
   module.def("standardise", &standardised, py::arg("x"), py::arg("sigma"));
-  module.attr("GRAM_COLUMNS") = GramOperator<float>::kColumns;
   bind_operator<float>(module, "Gram32");
   bind_operator<double>(module, "Gram64");
 }

@@ -8,12 +8,11 @@ from neuralphy import _native
 from neuralphy.arrays import Array
 from neuralphy.information.exact import cores, gram_bytes
 
-BLOCK = _native.GRAM_COLUMNS
 _KEPT_BYTES = 2**29
 
 
 class Gram:
-    """The Gram matrix of standardised samples (B, d), with unit trace. A large one is not stored."""
+    """The unit-trace Gram matrix of standardised samples (B, d). A large one is not stored."""
 
     def __init__(self, scaled: Array, dtype: type[np.floating]) -> None:
         self.size, self.dtype = len(scaled), dtype
@@ -21,16 +20,15 @@ class Gram:
         single = dtype is np.float32
         keep = gram_bytes(self.size) / (2 if single else 1) <= _KEPT_BYTES
         self._native = (_native.Gram32 if single else _native.Gram64)(scaled, keep, cores())
-        self.squared_norm = self._native.squared_norm / self.size**2
+        self.squared_norm = self._native.squared_norm
+        self.block = self._native.columns
         self.eps = float(np.finfo(dtype).eps)
         # How far rounding moves a small eigenvalue.
         self.noise = self.eps * (self.squared_norm / self.size) ** 0.5
 
     def __matmul__(self, block: Array) -> Array:
         self.products += 1
-        product = self._native.multiply(np.ascontiguousarray(block, self.dtype), cores())
-        product /= self.size
-        return product
+        return self._native.multiply(np.ascontiguousarray(block, self.dtype))
 
 
 class Deflation:
@@ -39,29 +37,28 @@ class Deflation:
     The head is every block of the process but the last. That one shows how the two are coupled.
     """
 
-    def __init__(self, gram: Gram, rng: np.random.Generator) -> None:
+    def __init__(self, gram: Gram, largest_head: int, rng: np.random.Generator) -> None:
         self._gram, self._rng = gram, rng
-        self._basis = np.empty((8 * BLOCK, gram.size), gram.dtype)
+        self._block = gram.block
+        self._basis = np.empty((gram.block + largest_head, gram.size), gram.dtype)
         self._diagonal: list[Array] = []
         self._below: list[Array] = []
-        self._previous = self._next = self._orthonormal(self._random(BLOCK), 0)
+        self._previous = self._next = self._orthonormal(self._random(self._block), 0)
         self.extend()
 
     @property
     def head_size(self) -> int:
-        return (len(self._diagonal) - 1) * BLOCK
+        return (len(self._diagonal) - 1) * self._block
 
     def extend(self) -> None:
-        block, used = self._next, len(self._diagonal) * BLOCK
-        if used == len(self._basis):
-            self._basis = np.concatenate([self._basis, self._basis[: used // BLOCK // 2 * BLOCK]])
-        self._basis[used : used + BLOCK] = block.T
+        block, used = self._next, len(self._diagonal) * self._block
+        self._basis[used : used + self._block] = block.T
         residual = self._gram @ block
         diagonal = block.T @ residual
         residual -= block @ diagonal
         if self._below:
             residual -= self._previous @ self._below[-1].T
-        self._previous, self._next = block, self._orthonormal(residual, used + BLOCK)
+        self._previous, self._next = block, self._orthonormal(residual, used + self._block)
         self._diagonal.append((diagonal + diagonal.T) / 2)
         self._below.append(self._next.T @ residual)
 
@@ -74,23 +71,25 @@ class Deflation:
 
     def tridiagonal(self) -> Array:
         """A in the basis, with one more block whose diagonal is unknown and left at zero."""
-        size = (len(self._diagonal) + 1) * BLOCK
+        size = (len(self._diagonal) + 1) * self._block
         matrix = np.zeros((size, size))
         for index, (diagonal, below) in enumerate(zip(self._diagonal, self._below, strict=True)):
-            this, following = (slice(i * BLOCK, (i + 1) * BLOCK) for i in (index, index + 1))
+            this, following = (
+                slice(i * self._block, (i + 1) * self._block) for i in (index, index + 1)
+            )
             matrix[this, this] = diagonal
             matrix[following, this], matrix[this, following] = below, below.T
         return matrix
 
     def probe_rest(self) -> Iterator[Array]:
-        """Lanczos on the rest from BLOCK random unit vectors, each on its own.
+        """Lanczos on the rest from a block of random unit vectors, each on its own.
 
-        Step k yields their tridiagonal matrices (BLOCK, k + 1, k + 1), the last element left at 0.
+        Step k yields their tridiagonal matrices (block, k + 1, k + 1), the last element left at 0.
         """
-        vectors = self._project(self._random(BLOCK), self.head_size)
+        vectors = self._project(self._random(self._block), self.head_size)
         vectors /= _column_norms(vectors)
-        previous, beta = vectors, np.zeros(BLOCK, vectors.dtype)
-        matrices = np.zeros((BLOCK, 1, 1))
+        previous, beta = vectors, np.zeros(self._block, vectors.dtype)
+        matrices = np.zeros((self._block, 1, 1))
         while True:
             residual = self._project(self._gram @ vectors, self.head_size)
             alpha = np.einsum("ij,ij->j", vectors, residual)

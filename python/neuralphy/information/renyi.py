@@ -80,7 +80,7 @@ def entropy(
     >>> round(entropy([0, 0, 100, 100, 200, 200, 300, 300], sigma=1), 4)
     2.0
     """
-    return _entropies_of([as_samples("x", x)], [_width(sigma)], [[0]], alpha, tol, seed)[0]
+    return _entropies_of([as_samples("x", x)], [native_width(sigma)], [[0]], alpha, tol, seed)[0]
 
 
 def entropies(xs: ArrayLike, alpha: float = DEFAULT_ALPHA, sigma: float | None = None) -> Array:
@@ -90,7 +90,7 @@ def entropies(xs: ArrayLike, alpha: float = DEFAULT_ALPHA, sigma: float | None =
     """
     sets = [as_samples("xs", xs, batched=True)]
     alpha = positive("alpha", alpha)
-    return exact.group_entropies(sets, [_width(sigma)], [[0]], alpha, exact.cores())[:, 0]
+    return exact.group_entropies(sets, [native_width(sigma)], [[0]], alpha, exact.cores())[:, 0]
 
 
 def joint_entropy(
@@ -160,16 +160,16 @@ def _pair(x: ArrayLike, y: ArrayLike) -> list[Array]:
     return pair
 
 
-def _width(sigma: float | None) -> float:
+def native_width(sigma: float | None) -> float:
     return 0.0 if sigma is None else positive("sigma", sigma)
 
 
 def _widths(sigma: Widths) -> list[float]:
     if not isinstance(sigma, tuple | list):
-        return [_width(sigma)] * 2
+        return [native_width(sigma)] * 2
     if len(sigma) != 2:
         raise InputError(f"give one sigma, or one for x and one for y; not {len(sigma)}")
-    return [_width(value) for value in sigma]
+    return [native_width(value) for value in sigma]
 
 
 def _entropies_of(
@@ -193,7 +193,7 @@ def _entropies_of(
             f"{samples:,} samples are too many: their Gram matrix would not fit in memory, and "
             f"with a tol above zero the limit is {MAX_SAMPLES:,}; take a random subset"
         )
-    # The product of Gaussian kernels is the kernel of the joined coordinates, so one matrix will do.
+    # A product of Gaussian kernels is the kernel of the joined coordinates: one matrix will do.
     scaled = [_native.standardise(*pair)[0] for pair in zip(variables, sigmas, strict=True)]
     rng = np.random.default_rng(seed)
     return [
@@ -206,7 +206,7 @@ def _large_entropy(scaled: Array, alpha: float, tol: float, rng: np.random.Gener
     threads, samples = exact.cores(), len(scaled)
     if alpha == 2:
         # Σ λ² is the sum of the squared elements.
-        return math.log2(samples**2 / _native.Gram64(scaled, False, threads).squared_norm)
+        return max(0.0, -math.log2(_native.Gram64(scaled, False, threads).squared_norm))
     if tol > _EXACT_ERROR:
         bits = estimate(scaled, alpha, tol, rng)
         if bits is not None:

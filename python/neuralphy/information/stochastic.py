@@ -11,13 +11,14 @@ make random probes noisy, and probes measure the rest. Each part has an error th
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from neuralphy.arrays import Array
 from neuralphy.information import exact
-from neuralphy.information.lanczos import BLOCK, Deflation, Gram
+from neuralphy.information.lanczos import Deflation, Gram
 
 _STANDARD_ERRORS = 4.5
 _BASIS_BYTES = 2**29
@@ -33,7 +34,7 @@ class _Functional:
     alpha: float
     unit: float
 
-    def __call__(self, eigenvalues: Array) -> Array:
+    def __call__(self, eigenvalues: Array | float) -> Any:
         # An odd function lets the rounding errors around zero cancel.
         logarithm = np.log(np.abs(eigenvalues) / self.unit + 1e-100)
         excess = self.alpha - 1
@@ -64,34 +65,59 @@ def estimate(scaled: Array, alpha: float, tol: float, rng: np.random.Generator) 
     """
     single = alpha >= 1 and tol >= 2e-3 and np.abs(scaled).max() < 1e4
     gram = Gram(scaled, np.float32 if single else np.float64)
-    # The exact entropy costs as much as B / 48 products.
-    most_products = gram.size / 64 + 8 if exact.fits(gram.size) else math.inf
-    largest_head = min(_LARGEST_HEAD, _BASIS_BYTES // (gram.size * gram.dtype().itemsize))
+    # The exact entropy costs as much as products with about 2 B / 3 vectors.
+    most_vectors = gram.size / 3 + 256 if exact.fits(gram.size) else math.inf
+    fitting = _BASIS_BYTES // (gram.size * gram.dtype().itemsize)
+    largest_head = int(min(_LARGEST_HEAD, fitting, most_vectors / 2)) // gram.block * gram.block
     # Idle BLAS threads spin, on the cores that the products need.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        deflation = Deflation(gram, rng)
-        _deflate_while_it_pays(deflation, gram, tol, min(largest_head, most_products * BLOCK / 2))
+        deflation = Deflation(gram, largest_head, rng)
+        _deflate_while_it_pays(deflation, gram, alpha, tol, largest_head)
         while (bits := _measure(deflation, gram, alpha, tol)) is None:
-            blocks = max(2, deflation.head_size // BLOCK * 2 // 3)
-            too_large = deflation.head_size + blocks * BLOCK > largest_head
-            if too_large or gram.products + 2 * blocks > most_products:
+            size = min(largest_head, deflation.head_size * 3 // 2 + 2 * gram.block)
+            if size == deflation.head_size or gram.products * gram.block > most_vectors:
                 return None
-            for _ in range(blocks):
+            while deflation.head_size < size:
                 deflation.extend()
     return min(max(bits, 0.0), math.log2(gram.size))
 
 
-def _deflate_while_it_pays(deflation: Deflation, gram: Gram, tol: float, largest: float) -> None:
-    """The probes' scatter follows that of the rest's eigenvalues, so work while that shrinks."""
-    before = math.inf
-    while True:
+def _deflate_while_it_pays(
+    deflation: Deflation, gram: Gram, alpha: float, tol: float, largest_head: int
+) -> None:
+    """Deflate while a product saves more than one product of probing. This decides only speed."""
+    f = _Functional(alpha, gram.squared_norm)
+    forecasts: list[float] = []
+    while deflation.head_size < largest_head:
         deflation.extend()
-        trace, squares = deflation.rest_moments()
-        scatter = squares - trace**2 / (gram.size - deflation.head_size)
-        if scatter < (2 * tol) ** 2 or scatter > 0.8 * before or deflation.head_size >= largest:
+        trace, squares = np.maximum(deflation.rest_moments(), 1e-30)
+        # Among spectra with these moments, the extremes are flat, and flat with zeros.
+        mean, weighted = trace / (gram.size - deflation.head_size), min(squares / trace, trace)
+        gap = trace * abs(f(weighted) / weighted - f(mean) / mean) / 2
+        scatter = (
+            0.3
+            * math.sqrt(max(squares - trace * mean, 0))
+            * min(1, weighted / f.unit) ** max(0, alpha - 1)
+        )
+        forecasts.append(_plan(f.spread(0, gap), f.spread(0, scatter), tol)[0])
+        # The first blocks are nearly random, and take out little.
+        if forecasts[-1] < 3 or (len(forecasts) > 4 and forecasts[-4] - forecasts[-1] < 3):
             return
-        # The first block is random, and so takes out next to nothing.
-        before = scatter if deflation.head_size > BLOCK else math.inf
+
+
+def _plan(first_gap: float, scatter: float, tol: float) -> tuple[float, float]:
+    """The fewest products with probes that should meet `tol`, and the gap to which each block runs.
+
+    The gap between the quadrature rules falls at least as the square of the steps, and the scatter
+    as the root of the number of blocks.
+    """
+    if tol <= 0 or math.isinf(first_gap + scatter):
+        return math.inf, 0.0
+    least = math.floor((scatter / tol) ** 2) + 1
+    blocks = least + np.arange(4.0) * math.ceil(least / 2)
+    gaps = np.maximum(tol - scatter / np.sqrt(blocks), 1e-6 * tol)
+    products = blocks * np.maximum(1, np.sqrt(first_gap / gaps))
+    return products.min(), gaps[products.argmin()]
 
 
 def _measure(deflation: Deflation, gram: Gram, alpha: float, tol: float) -> float | None:
@@ -99,33 +125,40 @@ def _measure(deflation: Deflation, gram: Gram, alpha: float, tol: float) -> floa
     f, head, head_error = _head(deflation, gram, alpha)
     moments, rest_size = deflation.rest_moments(), gram.size - deflation.head_size
     moment_errors = 8 * gram.eps * np.array([1, gram.squared_norm])
-    fixed_error = head_error + gram.size * abs(f(np.array(gram.noise)).item())
-    # The two rules enclose the truth once their degree passes α, unless the rest is too small to count.
+    fixed_error = head_error + gram.size * abs(f(gram.noise))
+    # The rules enclose the truth once their degree passes α. A tiny rest need not wait for that.
     matters = alpha > 2 and abs(moments[1]) > f.unit**2 * 1e-4 ** (2 / alpha)
     fewest_steps = alpha / 2 + 1 if matters else 1
-    last_product = gram.products + 12 + deflation.head_size // BLOCK
+    patience = 24 + deflation.head_size // gram.block
+    last_product = gram.products + 2 * patience
     finished = np.empty((0, 4))
     while True:
         for step, matrices in enumerate(deflation.probe_rest(), 1):
             probes = np.vstack([finished, rest_size * _quadrature(matrices, f, gram.noise)])
             rest, scatter = _regress(probes[:, 0], probes[:, 2:], moments, moment_errors)
-            gap, trace = probes[:, 1].mean(), head + rest
-            if step >= fewest_steps and f.spread(trace, fixed_error + gap + scatter) <= tol:
+            trace = head + rest
+            error = fixed_error + probes[:, 1].mean() + scatter
+            if step >= fewest_steps and f.spread(trace, error) <= tol:
                 return f.bits(trace)
-            if gram.products >= last_product or tol < 2 * f.spread(trace, fixed_error) < math.inf:
+            if gram.products >= last_product or fewest_steps > patience:
                 return None
-            if step >= fewest_steps and f.spread(trace, gap) < tol / 4:
+            if step < max(3, fewest_steps):
+                continue
+            gap = f.spread(trace, probes[-gram.block :, 1].mean())
+            block_scatter = f.spread(trace, scatter) * math.sqrt(len(probes) / gram.block)
+            room = tol - f.spread(trace, fixed_error)
+            products, gap_wanted = _plan(gap * step**2, block_scatter, room)
+            if products > patience:
+                return None
+            if gap <= gap_wanted:
                 break
         finished = probes
-        blocks_needed = len(probes) / BLOCK * ((f.spread(trace, scatter) / (0.7 * tol)) ** 2 - 1)
-        if gram.products + blocks_needed * step > last_product:
-            return None
 
 
 def _head(deflation: Deflation, gram: Gram, alpha: float) -> tuple[_Functional, float, float]:
     """A functional that suits the spectrum, tr f(A) - tr f(rest), and the error of that."""
     matrix, split = deflation.tridiagonal(), deflation.head_size
-    known = len(matrix) - BLOCK
+    known = len(matrix) - gram.block
     values, vectors = np.linalg.eigh(matrix[:known, :known])
     # The least that the unknown block can be, since A has no negative eigenvalue.
     coupling = matrix[known:, :known] @ vectors
@@ -162,16 +195,23 @@ def _regress(values: Array, controls: Array, means: Array, errors: Array) -> tup
 
     Rounding can leave a control too uncertain to help, so the best leading subset is used.
     """
-    centred, offsets = controls - controls.mean(axis=0), means - controls.mean(axis=0)
-    scales = np.linalg.norm(centred, axis=0) + 1e-200
-    deviations = values - values.mean()
-    results = []
-    for used in range(controls.shape[1] + 1):
-        inverse = np.linalg.pinv(centred[:, :used] / scales[:used]) / scales[:used, None]
-        slopes = inverse @ deviations
-        residuals = deviations - centred[:, :used] @ slopes
-        leverage = 1 / len(values) + np.square(offsets[:used] @ inverse).sum()
-        variance = leverage * (residuals @ residuals) / (len(values) - 1 - used)
-        error = _STANDARD_ERRORS * math.sqrt(variance) + abs(slopes) @ errors[:used]
-        results.append((values.mean() + offsets[:used] @ slopes, error))
+    count, average = len(values), controls.mean(axis=0)
+    residuals, estimate = values - values.mean(), values.mean()
+    directions, offsets, errors = (controls - average).T, means - average, errors.copy()
+    leverage, bias, results = 1 / count, 0.0, []
+    for used in range(len(means) + 1):
+        deviation = math.sqrt(leverage * (residuals @ residuals) / (count - 1 - used))
+        results.append((estimate, _STANDARD_ERRORS * deviation + bias))
+        if used == len(means) or not (squares := directions[used] @ directions[used]) > 1e-200:
+            break
+        slope = directions[used] @ residuals / squares
+        residuals = residuals - slope * directions[used]
+        estimate += slope * offsets[used]
+        leverage += offsets[used] ** 2 / squares
+        bias += abs(slope) * errors[used]
+        # The later controls keep only what this one does not explain.
+        shares = directions[used + 1 :] @ directions[used] / squares
+        directions[used + 1 :] -= np.outer(shares, directions[used])
+        offsets[used + 1 :] -= shares * offsets[used]
+        errors[used + 1 :] += abs(shares) * errors[used]
     return min(results, key=lambda result: result[1])

@@ -132,13 +132,13 @@ templates:
             fft_len=${fft_len},
             cp_len=${cp_len},
             packet_length_tag_key=${packet_length_tag_key},
-            % if occupied_carriers:
+            % if len(occupied_carriers()):
             occupied_carriers=${occupied_carriers},
             % endif
-            % if pilot_carriers:
+            % if len(pilot_carriers()):
             pilot_carriers=${pilot_carriers},
             % endif
-            % if pilot_symbols:
+            % if len(pilot_symbols()):
             pilot_symbols=${pilot_symbols},
             % endif
             bps_header=${bps_header},

@@ -17,6 +17,7 @@ from neuralphy.modem.search.power import PowerLimit, descend_within
 from neuralphy.progress import Progress
 
 _STEPS = 50
+_WORK = 1e9  # Multiplications for one step of every candidate in the search.
 
 
 def highest_gmi(
@@ -29,8 +30,8 @@ def highest_gmi(
     """
     mirrors = min(n, bits_for(m) - 1)
     layouts = limit.fit(np.array([gray_layout(m, n, rng) for _ in range(16)]))
-    mirrored = _Search(m, n, n0, mirrors, limit, rng).run(layouts, stage(progress, 0, 0.5))
-    found = _Search(m, n, n0, 0, limit, rng).run(mirrored, stage(progress, 0.5, 0.9))
+    mirrored = _Search(m, n, n0, mirrors, limit, rng).run(layouts, _WORK, stage(progress, 0, 0.5))
+    found = _Search(m, n, n0, 0, limit, rng).run(mirrored, _WORK / 2, stage(progress, 0.5, 0.9))
     return polish(np.concatenate([found[:2], mirrored[:1]]), n0, limit)
 
 
@@ -111,12 +112,15 @@ class _Search:
         self.limit, self.rng, self.sent = limit, rng, m >> mirrors
         self.spacing = np.sqrt(n / 2 / typical_energy(m, n))
 
-    def run(self, starts: Array, progress: Progress) -> Array:
-        candidates = min(1e9 / self.loss.cost, 25 * self.sent)
+    def run(self, starts: Array, work: float, progress: Progress) -> Array:
+        candidates = min(work / self.loss.cost, 25 * self.sent)
         chains = int(np.clip(candidates / 25, 2, 12))
         rounds = max(1, int(candidates / chains))
         starts = starts[: 4 * chains, : self.sent]
         starts = starts + self.rng.normal(0, 0.05 * self.spacing, starts.shape)
+        # A layout has much further to go than a disturbed optimum has.
+        steps = int(min(3 * _STEPS, 10 * work / (len(starts) * self.loss.cost)))
+        starts, _ = descend_within(self.limit, self.loss, starts, steps)
         found, _ = hop(
             starts, self.relax, self.disturb, rounds, chains, 0.02 / self.sent, self.rng, progress
         )

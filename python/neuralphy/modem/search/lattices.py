@@ -1,18 +1,24 @@
-"""Starting points cut from the densest packings that are known in up to eight dimensions."""
+"""Starts with structure: the densest lattices up to eight dimensions, and binary codes above."""
 
 import numpy as np
+from scipy.linalg import hadamard
 
 from neuralphy.arrays import Array
-from neuralphy.modem.search.geometry import energies, squared_distances
+from neuralphy.modem.search.geometry import energies, squared_distances, squared_gaps
 from neuralphy.modem.search.optimise import fittest
 from neuralphy.modem.search.power import PowerLimit
 
-MAX_DIMENSIONS = 8
+_MOST_DIMENSIONS = 8
 _STACKINGS = 24
 
 
-def lattice_cuts(m: int, n: int, limit: PowerLimit, count: int, rng: np.random.Generator) -> Array:
+def structured_starts(
+    m: int, n: int, limit: PowerLimit, count: int, rng: np.random.Generator
+) -> Array:
     """Up to `count` different low-power sets of `m` points at unit spacing: (count, m, n)."""
+    if n > _MOST_DIMENSIONS:
+        codes = np.array([_coset_code(m, n, rng) for _ in range(8)])
+        return fittest([(codes, _log_power(codes, limit))], count)[0]
     size = 4 * m + 30 * 2**n
     if n == 3:
         patches = [_stacked_layers(size, rng, turn) for turn in np.linspace(0, 1, _STACKINGS)]
@@ -35,7 +41,28 @@ def _cuts(
         cuts = patch[nearest]
         centres = cuts.mean(axis=1, keepdims=True)
     cuts = cuts - centres
-    return cuts, np.log(energies(cuts).sum(axis=1) / energies(limit.fit(cuts)).sum(axis=1))
+    return cuts, _log_power(cuts, limit)
+
+
+def _log_power(sets: Array, limit: PowerLimit) -> Array:
+    return np.log(energies(sets).sum(axis=1) / energies(limit.fit(sets)).sum(axis=1))
+
+
+def _coset_code(m: int, n: int, rng: np.random.Generator) -> Array:
+    """Cosets of the biorthogonal code, each the farthest of many from those before it."""
+    rows = hadamard(1 << (n - 1).bit_length())[:, :n]
+    words = coset = np.concatenate([rows, -rows]).astype(np.float32)
+    leaders = rng.choice(np.array([-1, 1], np.float32), (8192, n))
+    likeness = np.full(len(leaders), -np.inf)
+    code = [coset]
+    while len(code) * len(words) < m:
+        likeness = np.maximum(likeness, (leaders @ coset.T).max(axis=1))
+        coset = words * leaders[likeness.argmin()]
+        code.append(coset)
+    points = np.concatenate(code)[:m].astype(float)
+    # A short code may repeat words, which a little noise tells apart.
+    points += rng.normal(0, 1e-6 if squared_gaps(points).min() > 1 else 0.3, points.shape)
+    return points / np.sqrt(squared_gaps(points).min())
 
 
 def _root_lattice(n: int, size: int) -> Array:

@@ -8,7 +8,6 @@ because a cloud needs many moves before it can compete with a lattice.
 import numpy as np
 
 from neuralphy.arrays import Array
-from neuralphy.modem.search import lattices
 from neuralphy.modem.search.geometry import (
     energies,
     pair_forces,
@@ -16,8 +15,9 @@ from neuralphy.modem.search.geometry import (
     squared_gaps,
     typical_energy,
 )
+from neuralphy.modem.search.lattices import structured_starts
 from neuralphy.modem.search.optimise import Ranked, descend, fittest, hop, stage
-from neuralphy.modem.search.power import PowerLimit
+from neuralphy.modem.search.power import MeanPower, PowerLimit
 from neuralphy.progress import Progress
 
 _SEARCH_PRESSURES = np.geomspace(0.08, 0.005, 3)
@@ -33,20 +33,21 @@ def pack(
     size = m * m * (1 + n / 12) + 40 * m * n
     chains = int(np.clip(3e5 / size, 2, 48))
     candidates = effort * min(3e7 / size, 5 * m * n * min(n, 3))
+    if n <= 2 and isinstance(limit, MeanPower):
+        candidates /= 8  # In the plane no search has been seen to beat the best hexagonal cut.
     rounds = int(np.clip(candidates / chains, 1, 120))
-    starts = [rng.normal(0, (search.energy / n) ** 0.5, (2 * chains, m, n))]
-    if n <= lattices.MAX_DIMENSIONS:
-        starts.append(lattices.lattice_cuts(m, n, limit, 2 * chains, rng))
+    clouds = rng.normal(0, (search.energy / n) ** 0.5, (2 * chains, m, n))
+    cuts = structured_starts(m, n, limit, 2 * chains, rng)
     found = []
-    for island, start in enumerate(starts):
-        advance = stage(progress, island / len(starts), (island + 1) / len(starts))
+    for island, start in enumerate([clouds, cuts]):
+        advance = stage(progress, island / 2, (island + 1) / 2)
         found.append(
             hop(start, search.relax, search.disturb, rounds, chains, 0.03 / m, rng, advance)
         )
     finalists = fittest(found, min(_FINALISTS, chains))[0].astype(np.float64)
     polished = search.harden(finalists, _POLISH_PRESSURES, int(np.clip(1e8 / size, 30, 300)))[0]
     # A cut is exact as it stands, and the first is the best.
-    packings = limit.fit(np.concatenate([polished, *(cuts[:1] for cuts in starts[1:])]))
+    packings = limit.fit(np.concatenate([polished, cuts[:1]]))
     return packings[np.argsort(-squared_gaps(packings).min(axis=(1, 2)), kind="stable")]
 
 

@@ -114,6 +114,10 @@ class ofdm_rx(Block):
     def counters(self) -> Counters:
         return self.receiver.counters
 
+    def summary(self) -> str:
+        """The counters as a line of text, for a Function Probe and a label."""
+        return ", ".join(f"{n:,} {name}" for name, n in dataclasses.asdict(self.counters).items())
+
     def start(self) -> bool:
         listeners = {port: self.message_subscribers(pmt.intern(port)) for port in _PORTS}
         self._heard = {port for port, found in listeners.items() if not pmt.is_null(found)}

@@ -18,7 +18,8 @@ from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History
 from neuralphy.ofdm.reception.maths import energy, phasors, power
 
-_AGREEMENT = 0.65
+_AGREEMENT = 0.65  # The correlation of two sync words that noise reaches once in 100,000.
+_TONE_GAIN = 0.8
 
 
 class Verdicts(NamedTuple):
@@ -38,6 +39,8 @@ class HeaderReader:
     def read(self, history: History, frames: Frames) -> Verdicts:
         """Fill in the channel and the header of `frames`."""
         framing = self._framing
+        if frames.toned.any():
+            frames.toned[frames.toned] = self._tones_are_real(history, frames[frames.toned])
         cells, n0 = self._measured(history, frames)
         columns = framing.header_cells % framing.layout.fft_len
         received = cells.reshape(len(frames), -1).take(framing.header_cells, axis=1)
@@ -55,6 +58,19 @@ class HeaderReader:
         if failed.any():
             failed[failed] = self._words_agree(cells[failed])
         return Verdicts(readable, failed, list(objections.values()))
+
+    def _tones_are_real(self, history: History, frames: Frames) -> Array:
+        """A peak of the channel can lift a carrier of the preamble until it looks like a tone.
+
+        Taking out a real tone makes the sync words agree better.
+        """
+        layout, count, noise = self._framing.layout, self._words.shape[1], []
+        for toned in False, True:
+            frames.toned[:] = toned
+            demodulator = Demodulator(layout, frames, self._framing.head_symbols)
+            cells = demodulator.cells(demodulator.samples(history))
+            noise.append(sound(cells[:, :count], self._words, layout.used, count).n0)
+        return noise[1] < _TONE_GAIN * noise[0]
 
     def _words_agree(self, cells: Array) -> Array:
         """Whether the last two sync words show one channel, as those of a real frame do."""

@@ -7,12 +7,13 @@ from scipy import fft
 
 from neuralphy.arrays import Array
 from neuralphy.ofdm.framing.base import Framing
-from neuralphy.ofdm.reception.maths import TINY, moving_sums, oscillators, phasors, power
+from neuralphy.ofdm.reception.maths import TINY, energy, moving_sums, oscillators, phasors, power
 
 _CLOCK_SPREAD = 50e-6  # What crystals are good to. A short or noisy frame cannot tell better.
 _STEP = 0.4  # How much of each decision's error goes into the response.
 _AROUND = np.array([[-1], [0], [1]])
 _CELLS = 40  # A phase that is measured on this many cells adds 0.05 dB to the noise.
+_WANDER = 2.5
 _PHASE_TOLERANCE = 0.03  # In radians, for points one RMS amplitude from their neighbours.
 
 
@@ -65,13 +66,7 @@ class Tracker:
         ramps = oscillators(slopes, symbols)
         steady = matches * ramps.conj()
 
-        payload = weight[:, self._head :]
-        each = payload.sum(axis=1) / np.maximum(np.count_nonzero(payload, axis=1), 1) + 1e-12
-        cell = self._cell_energy * power(channel).sum(axis=1) / len(layout.used)
-        needed = np.minimum(_CELLS * cell, n0 / (2 * self._tolerance**2))
-        reach = np.minimum(needed / each / 2, symbols).astype(np.intp)
-        # Where nothing near is known, the whole frame's phase stands in.
-        local = moving_sums(steady, reach) + 1e-6 * steady.sum(axis=1, keepdims=True)
+        local, reach = self._smoothed(steady, weight, channel, n0)
         sizes = np.abs(local) + TINY
         undo = (local.conj() / sizes).astype(np.complex64) * ramps.conj()
 
@@ -85,13 +80,37 @@ class Tracker:
 
         if follow_gain:
             undo *= np.minimum(moving_sums(weight, reach) / sizes, 100).astype(np.float32)
-        centre = weights[:, self._head :, 1].sum(axis=1) / (payload.sum(axis=1) + TINY)
+        payload = weights[:, self._head :].sum(axis=1)
+        centre = payload[:, 1] / (payload[:, 0] + TINY)
         slides = (clock[:, None] * lever).astype(np.float32)[:, :, None]
         correction = phasors(slides * (self._carriers - centre[:, None])[:, None, :])
         correction *= undo[:, :, None]
         return Drift(
             slopes / layout.symbol_len + centre * clock / layout.fft_len, clock, correction
         )
+
+    def _smoothed(
+        self, matches: Array, weight: Array, channel: Array, n0: Array
+    ) -> tuple[Array, Array]:
+        """Each symbol's match summed with its neighbours', and how many on each side."""
+        payload = weight[:, self._head :]
+        symbols = np.maximum(np.count_nonzero(payload, axis=1), 1)
+        each = payload.sum(axis=1) / symbols + 1e-12
+
+        def over(needed: Array) -> tuple[Array, Array]:
+            reach = np.minimum(needed / each / 2, weight.shape[1]).astype(np.intp)
+            # Where nothing near is known, the whole frame's phase stands in.
+            return moving_sums(matches, reach) + 1e-6 * matches.sum(axis=1, keepdims=True), reach
+
+        enough = _CELLS * self._cell_energy * energy(channel) / len(self._layout.used)
+        local, reach = over(enough)
+        # Where the phase wanders by more than noise explains, it is followed more closely.
+        strays = (matches * local.conj()).imag ** 2 / (power(local) * weight + TINY)
+        wanders = strays[:, self._head :].sum(axis=1) > _WANDER * symbols * n0 / 2
+        if wanders.any():
+            least = np.minimum(enough, n0 / (2 * self._tolerance**2))
+            return over(np.where(wanders, least, enough))
+        return local, reach
 
 
 def steadied(cells: Array, known: Array, channel: Array, framing: Framing) -> None:

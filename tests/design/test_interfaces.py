@@ -39,6 +39,13 @@ def test_show_compares_modems_of_any_size(tmp_path):
     assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_show_measures_over_a_channel(tmp_path):
+    options = ["--channel", "channel_a", "-o", tmp_path / "a.svg"]
+    assert commands.neuralphy("show", "ae-64-amplifier", *options).code == 0
+    assert "rapp(smoothness=2.0" in (tmp_path / "a.svg").read_text()
+    assert "modems" in commands.neuralphy("show", "chanest-comb16-64", *options).err
+
+
 def test_curves_of_a_modem_for_another_channel_are_marked():
     points = qam(4).points
     turned = GaussianModem(points, points @ [[0.6, 0.8], [-0.8, 0.6]], np.zeros((4, 2, 2)), 0.1)

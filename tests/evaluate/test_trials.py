@@ -56,7 +56,7 @@ def test_rayleigh_theory_is_the_textbook_formula():
 
 
 def test_unknown_fading_leaves_psk_guessing_and_has_no_theory():
-    [point] = sweep(ModemTrial("bpsk", "rayleigh", "ber", known_fading=False), 30, jobs=1)
+    [point] = sweep(ModemTrial("bpsk", "rayleigh", "ber", equalise=False), 30, jobs=1)
     assert (point.value, point.theory) == (pytest.approx(0.5, abs=0.02), None)
 
 
@@ -76,8 +76,14 @@ def test_with_an_amplifier_the_noise_is_set_by_its_saturation():
 def test_a_learned_modem_is_measured_with_its_own_decoder():
     points = qam(4).points
     turned = GaussianModem(points, points @ [[0, 1], [-1, 0]], np.zeros((4, 2, 2)), 0.1)
-    trials = [ModemTrial(modem, "rotation(90)", "ser") for modem in (turned, qam(4))]
+    trials = [ModemTrial(turned, "rotation(90)", "ser", equalise) for equalise in (None, True)]
     assert [p.value for p in sweep(trials, 30, limit=1000, jobs=1)] == [0, 1]
+
+
+def test_qam_at_its_best_back_off_has_its_known_gmi_on_channel_a():
+    trials = [ModemTrial("qam-64", f"gain({-db}), channel_a", "gmi") for db in range(1, 7)]
+    best = max(point.value for point in sweep(trials, 20.7, errors=2e4, jobs=1))
+    assert best == pytest.approx(0.8 * 6, abs=0.04)
 
 
 def test_a_point_stops_at_its_errors_or_exactly_at_its_limit():

@@ -22,7 +22,7 @@ from neuralphy.plots.sweep import draw
 _MULTIPATH = ("profile", "sample_rate", "delay_spread", "offset")
 # The options that only some kinds of subject take.
 _OPTIONS = {
-    "modem": ("known_fading",),
+    "modem": ("equalise",),
     "estimator": (*_MULTIPATH, "fft_len", "carriers", "guard", "responses", "pilots"),
     "link": (*_MULTIPATH, "estimator", "packet_bytes", "carrier_offset"),
 }
@@ -44,9 +44,10 @@ _METRICS = {"modem": ("ber", "ser", "gmi"), "estimator": ("nmse",), "link": ("lo
     help='What comes before the noise, such as rayleigh or "gain(-3), rapp, phase_noise(0.05)".',
 )
 @click.option(
-    "--known-fading/--unknown-fading",
+    "--equalise/--no-equalise",
     default=None,
-    help="Whether the receiver divides by each Rayleigh fade.  [default: unless it is learned]",
+    help="Whether a modem's receiver undoes the channel's gain, phase and fades.  "
+    "[default: unless its decoder is learned]",
 )
 @channel_options
 @click.option("--pilots", help="For ls and lmmse.  [default: a model's, or every carrier]")
@@ -160,12 +161,14 @@ def _trials(
         raise InputError(
             f"{kind}s are measured by {', '.join(_METRICS[kind])}; not by {unknown[0]}"
         )
-    fading, pilots = options.pop("known_fading"), options.pop("pilots")
+    equalise, pilots = options.pop("equalise"), options.pop("pilots")
     link = {name: options.pop(name) for name in ("estimator", "packet_bytes", "carrier_offset")}
     multipath, band = chosen_channels(**options)
     trials: list[evaluate.Trial]
     if kind == "modem":
-        trials = [evaluate.ModemTrial(name, channel, metrics or None, fading) for name in subjects]
+        trials = [
+            evaluate.ModemTrial(name, channel, metrics or None, equalise) for name in subjects
+        ]
     elif kind == "link":
         paths: Any = multipath if given & set(_MULTIPATH) else None
         trials = [evaluate.LinkTrial(_frame(name), paths, channel, **link) for name in subjects]

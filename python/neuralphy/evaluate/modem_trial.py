@@ -19,8 +19,9 @@ class ModemTrial(Trial):
 
     metrics: any of "ber", "ser" and "gmi". The default is the first two, or "ser" alone where M
         is no power of two.
-    known_fading: whether the receiver divides by each symbol's Rayleigh fade. By default that of
-        a plain constellation does, as in the textbooks, and a learned decoder does not.
+    equalise: whether the receiver divides by the channel's mean complex gain and by each Rayleigh
+        fade, and counts what distortion is left as noise. By default that of a plain constellation
+        does, as in the textbooks; a learned decoder takes the samples as they come.
 
     The SNR is the modem's mean energy over the noise. If the channel has an amplifier it is that
     amplifier's saturated power over the noise, so that every modem meets the same noise.
@@ -34,7 +35,7 @@ class ModemTrial(Trial):
         modem: ModelLike,
         channel: ChannelLike = "awgn",
         metrics: Sequence[str] | str | None = None,
-        known_fading: bool | None = None,
+        equalise: bool | None = None,
     ) -> None:
         self.modem: Modem = resolve(modem, "modem")
         self.chain = before_noise(channel)
@@ -45,11 +46,20 @@ class ModemTrial(Trial):
         self.bits = self.modem.bits_per_symbol if has_bits else 1
         self.batch = _BATCH_SAMPLES // self.modem.samples_per_symbol
         self._plain = isinstance(self.modem, Constellation)
-        fades = any(isinstance(stage, Rayleigh) for stage in self.chain.stages)
-        self.known_fading = fades and (self._plain if known_fading is None else known_fading)
-        self.setting = describe(self.chain, "known fading" if self.known_fading else "")
+        self.equalise = bool(self.chain.stages) and (self._plain if equalise is None else equalise)
+        self.setting = describe(self.chain) + ("; equalised" if self.equalise else "")
+        self._gain, self._distortion = self._linear_fit() if self.equalise else (1, 0)
         amplifiers = [stage for stage in self.chain.stages if isinstance(stage, Rapp | Saleh)]
         self._signal = _saturated_power(amplifiers[-1]) if amplifiers else self.modem.n0_at(0)
+
+    def _linear_fit(self) -> tuple[complex, float]:
+        """The least-squares gain of the channel for these points, and the power of what is left."""
+        labels = np.resize(np.arange(self.modem.m), max(self.batch, self.modem.m))
+        sent = self.modem.modulate(labels).reshape(len(labels), -1)
+        received, fades = transmit(self.chain, sent, np.random.default_rng(0))
+        faded = (sent * fades).astype(complex)
+        gain = np.vdot(faded, received) / np.vdot(faded, faded)
+        return complex(gain), float(np.mean(np.abs(received - gain * faded) ** 2))
 
     def run(
         self, snr_db: float, count: int, rng: np.random.Generator
@@ -59,8 +69,10 @@ class ModemTrial(Trial):
         received, fades = transmit(self.chain, modem.modulate(labels).reshape(count, -1), rng)
         received = AWGN(n0)(received, rng)
         noise = np.array(n0)
-        if self.known_fading:
-            received, noise = received / fades, n0 / np.maximum(np.abs(fades) ** 2, 1e-30)
+        if self.equalise:
+            gains = self._gain * fades
+            received *= 1 / gains
+            noise = (n0 + self._distortion) / np.maximum(np.abs(gains) ** 2, 1e-30)
         flips = modem.decide(received) ^ labels
         flips = flips.compress(flips != 0)
         losses = {"ser": np.ones(len(flips))}
@@ -81,7 +93,7 @@ class ModemTrial(Trial):
         curve = theory.in_white_noise(self.modem, metric) if self._plain else None
         if curve and not self.chain.stages:
             return curve(snr_db)
-        if curve and self.known_fading and len(self.chain.stages) == 1:
+        if curve and self.equalise and [type(stage) for stage in self.chain.stages] == [Rayleigh]:
             return theory.over_rayleigh(curve, snr_db)
         return None
 

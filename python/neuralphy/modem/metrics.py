@@ -134,7 +134,7 @@ def snr_reaching(measure: Callable[[float], float], target: float) -> float:
 def _noise_powers(modem: Modem, snr_db: ArrayLike) -> Array:
     snrs = np.asarray(snr_db, float)
     if not (np.abs(snrs) <= SNR_LIMIT_DB).all():
-        raise InputError(f"snr_db must be within ±{SNR_LIMIT_DB:g} dB, not {snr_db}")
+        raise InputError(f"snr_db must be within ±{SNR_LIMIT_DB:g} dB, not {snrs}")
     return np.asarray(modem.n0_at(0) * 10 ** (-snrs / 10))
 
 

@@ -10,8 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neuralphy.arrays import Array
+from neuralphy.evaluate.results import Point
 from neuralphy.modem import Constellation, GaussianModem, Modem, metrics
 from neuralphy.plots import literal, new_figure
+from neuralphy.plots.sweep import draw_panels
 
 _PANEL_INCHES = 4.2
 _COLUMNS = 3
@@ -21,8 +23,8 @@ _MOST_PROJECTED = 8
 _LOWEST_SER = 1e-6
 
 
-def draw(models: Sequence[Modem]) -> Figure:
-    """A panel for each modem, above the SER and GMI curves of them all."""
+def draw(models: Sequence[Modem], measured: Sequence[Point] = ()) -> Figure:
+    """A panel for each modem, above their curves: in white noise, or else the `measured` ones."""
     columns = min(len(models), _COLUMNS)
     rows = -(-len(models) // columns)
     figure = new_figure(_PANEL_INCHES * max(columns, 2), _PANEL_INCHES * (rows + 1) + 0.4)
@@ -42,8 +44,17 @@ def draw(models: Sequence[Modem]) -> Figure:
             draw_solid(panel.add_subplot(projection="3d"), modem)
         else:
             _draw_projections(panel, modem)
-    _draw_curves(below, models)
+    if measured:
+        draw_panels(below, measured)
+    else:
+        _draw_curves(below, models)
     return figure
+
+
+def useful_snrs(modems: Sequence[Modem], step: float) -> Array:
+    """SNRs in dB around those at which Shannon's bound allows the modems' rates."""
+    bounds = [10 * np.log10(2.0 ** min(2 * np.log2(m.m) / m.n, 21) - 1) for m in modems]
+    return np.arange(round(min(bounds)) - 10, max(bounds) + 15, step)
 
 
 def draw_regions(axes: Axes, modem: Modem, received: Array | None = None) -> None:
@@ -55,10 +66,9 @@ def draw_regions(axes: Axes, modem: Modem, received: Array | None = None) -> Non
     arriving = _in_plane(modem.means) if isinstance(modem, GaussianModem) else sent
     reach = 1.25 * np.abs(arriving).max()
     if np.abs(arriving - sent).max() > 0.02 * reach:
-        reach = max(reach, min(1.05 * np.abs(sent).max(), 2 * reach))
         axes.plot(*sent.T, "x", color="0.4", markersize=3, label="sent")
         axes.plot([], [], "k.", label="as received")
-        axes.legend(loc="upper right", fontsize="x-small")
+        axes.legend(loc="upper right", fontsize="xx-small")
     ticks = np.linspace(-reach, reach, _PIXELS)
     plane = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
     labels = modem.decide(plane[:, : modem.n]).reshape(_PIXELS, _PIXELS)
@@ -113,8 +123,7 @@ def _draw_projections(panel: Any, modem: Modem) -> None:
 
 def _draw_curves(panel: Any, modems: Sequence[Modem]) -> None:
     errors, rates = panel.subplots(1, 2)
-    shannon_db = [10 * np.log10(2.0 ** min(2 * np.log2(m.m) / m.n, 25) - 1) for m in modems]
-    snr_db = np.linspace(min(shannon_db) - 10, max(shannon_db) + 14, 33)
+    snr_db = useful_snrs(modems, step=1)
     for index, modem in enumerate(modems):
         # A learned decoder may expect another channel, where these curves do not hold.
         plain = isinstance(modem, Constellation)
@@ -132,7 +141,7 @@ def _draw_curves(panel: Any, modems: Sequence[Modem]) -> None:
     if not all(isinstance(modem, Constellation) for modem in modems):
         panel.supxlabel(
             "Dashed: the points with a nearest-point decoder, not the learned one. "
-            "For the channel that it was made for, use neuralphy evaluate --channel.",
+            "For the channel that it was made for, give --channel.",
             fontsize="x-small",
         )
 

@@ -1,10 +1,11 @@
 """A sweep's curves: measured points with their intervals, over the theory."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 
 from neuralphy.evaluate.results import Point
 from neuralphy.plots import literal, new_figure
@@ -15,13 +16,19 @@ _TITLES = _RATES | {"gmi": "GMI (bits a symbol)", "nmse": "NMSE (dB)"}
 
 def draw(points: Sequence[Point]) -> Figure:
     """A panel for each metric. A rate with no errors is a triangle at its upper bound."""
+    figure = new_figure(max(7, 5 * len({point.metric for point in points})), 4.8)
+    draw_panels(figure, points)
+    return figure
+
+
+def draw_panels(figure: FigureBase, points: Sequence[Point]) -> None:
+    """The same, into a figure or a part of one."""
     metrics = list(dict.fromkeys(point.metric for point in points))
     curves = list(dict.fromkeys((point.name, point.channel) for point in points))
-    channels = {channel for _, channel in curves}
-    figure = new_figure(max(7, 5 * len(metrics)), 4.8)
-    figure.suptitle(
-        literal(" | ".join(sorted(channels))) + "\n95% intervals", fontsize="small", wrap=True
-    )
+    # What follows a semicolon is the receiver's part, which belongs to the curve.
+    channels = sorted({channel.partition(";")[0] for _, channel in curves})
+    title = "\n".join(textwrap.fill(channel, 90) for channel in channels)
+    figure.suptitle(f"{literal(title)} (95% intervals)", fontsize="small")
     for metric, axes in zip(
         metrics, figure.subplots(1, len(metrics), squeeze=False)[0], strict=True
     ):
@@ -29,7 +36,9 @@ def draw(points: Sequence[Point]) -> Figure:
         for index, (name, channel) in enumerate(curves):
             own = [point for point in shown if (point.name, point.channel) == (name, channel)]
             if own:
-                label = name if len(channels) == 1 else f"{name}\n{channel}"
+                label = name + (
+                    channel.removeprefix(channels[0]) if len(channels) == 1 else f"\n{channel}"
+                )
                 _draw_curve(axes, own, literal(label), f"C{index}")
         if any(point.theory is not None for point in shown):
             axes.plot([], [], color="0.4", linewidth=1, label="theory")
@@ -41,7 +50,6 @@ def draw(points: Sequence[Point]) -> Figure:
         axes.set(xlabel="SNR (dB)", ylabel=_TITLES[metric])
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small")
-    return figure
 
 
 def _draw_curve(axes: Axes, points: list[Point], label: str, colour: str) -> None:

@@ -16,6 +16,7 @@ from neuralphy.progress import Progress
 _BOUND_IS_TIGHT = 1e-6
 # Beyond this d²/n0 only the smallest distance counts, and the packing is the answer.
 _HIGHEST_CONTRAST = 2000.0
+_MOST_DIRECTIONS = 1 << 17
 
 
 def lowest_error_rate(
@@ -36,12 +37,14 @@ def lowest_error_rate(
     steps = int(np.clip(2e8 / (len(starts) * m * m), 20, 200))
     candidates, losses = fittest([descend_within(limit, bound, starts, steps)], 8)
     progress(0.3)
-    if losses[0] < np.log(_BOUND_IS_TIGHT):
+    # With too few directions for each point, a search would only learn the gaps between them.
+    if losses[0] < np.log(_BOUND_IS_TIGHT) or 32 * m * n > _MOST_DIRECTIONS:
         return descend_within(limit, bound, candidates[:1], 3 * steps)[0][0]
     candidates = np.concatenate([candidates, packings[:2]])
     # Few directions sort the candidates, and many finish the best.
     for keep, directions in ((2, 1 << 11), (1, 1 << 14)):
-        exact = _ExactRate(m, n, n0, max(directions * min(n - 1, 3) ** 2, directions // 32 * m))
+        budget = max(directions * min(n - 1, 3) ** 2, directions // 32 * m)
+        exact = _ExactRate(m, n, n0, min(budget, _MOST_DIRECTIONS))
         steps = int(np.clip(8e8 / (len(candidates) * exact.cost), 8, 100))
         candidates, _ = fittest([descend_within(limit, exact, candidates, steps)], keep)
         progress(1.3 - 0.3 * keep)
@@ -67,7 +70,7 @@ class _ExactRate:
     def __init__(self, m: int, n: int, n0: float, budget: int) -> None:
         self.n0 = n0
         self.directions = quadrature.directions(n, m, budget)
-        self.neighbours = min(m - 1, 8 * n * n)
+        self.neighbours = min(m - 1, 8 * n * n, 128)
         self.cost = m * m + m * self.directions.shape[1] * (self.neighbours + 20 * n)
 
     def __call__(self, points: Array) -> tuple[Array, Array]:

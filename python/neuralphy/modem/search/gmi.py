@@ -17,6 +17,7 @@ from neuralphy.modem.search.power import PowerLimit, descend_within
 from neuralphy.progress import Progress
 
 _STEPS = 50
+_CACHED_COST = 1 << 22  # Candidates are taken in groups whose arrays stay small.
 _WORK = 1e9  # Multiplications for one step of every candidate in the search.
 
 
@@ -77,6 +78,12 @@ class Shortfall:
         return (candidates[:, None] * self.images).reshape(batch, -1, n)
 
     def __call__(self, candidates: Array) -> tuple[Array, Array]:
+        size = max(1, _CACHED_COST // self.cost)
+        parts = [self._some(candidates[i : i + size]) for i in range(0, len(candidates), size)]
+        values, gradients = zip(*parts, strict=True)
+        return np.concatenate(values), np.concatenate(gradients)
+
+    def _some(self, candidates: Array) -> tuple[Array, Array]:
         batch, sent, n = candidates.shape
         points = self.unfold(candidates)
         m = points.shape[1]

@@ -11,7 +11,9 @@ PAPER_STEP = 2e-4
 
 
 class GradientSearch:
-    """Eq. 7 to 9 of "Opening the Black Box of Deep Neural Networks in Physical Layer Communication".
+    """The search of Liu et al., eq. 7 to 9.
+
+    See "Opening the Black Box of Deep Neural Networks in Physical Layer Communication".
 
     Z ← Z - step · G, then Z ← Z / ‖Z‖_F, where row m of G is
     -Σ_i exp(-d²/8N0) · (1/d² + 1/4N0) · (z_m - z_i)/d, and d = |z_m - z_i|.

@@ -17,6 +17,6 @@ def checked_size(m: int, n: int) -> tuple[int, int]:
 def checked_snr(snr_db: float) -> float:
     if not LOWEST_SNR_DB <= finite("snr_db", snr_db) <= HIGHEST_SNR_DB:
         raise InputError(
-            f"a design's snr_db must be from {LOWEST_SNR_DB:g} to {HIGHEST_SNR_DB:g}, not {snr_db:g}"
+            f"a design's snr_db is from {LOWEST_SNR_DB:g} to {HIGHEST_SNR_DB:g}, not {snr_db:g}"
         )
     return float(snr_db)

@@ -81,6 +81,6 @@ documentation: |-
 
     symbols: received symbols, as a PDU for a constellation sink.
 
-    status: a dictionary with frames, lost, mismatched, changes, restarts, since, problem, held_out_gmi and n0.
+    status: a dictionary with frames, lost, mismatched, changes, restarts, since, problem, and the ser, gmi and n0 of the latest known symbols.
 
 file_format: 1

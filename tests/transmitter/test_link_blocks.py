@@ -78,14 +78,18 @@ def test_two_processes_learn_together_and_recover_from_a_restart(tmp_path):
     with transmitter_process(rx.address, air, tmp_path / "tx.safetensors"):
         wait_until(lambda: rx.status()["restarts"] and rx.status()["since"])
         wait_until(latest_labels_are_right)
+        wait_until(lambda: rx.status().get("gmi", 0) > 3.9)
         rx.to_basic_block()._post(pmt.intern("save"), pmt.PMT_T)
         wait_until((tmp_path / "rx.safetensors").exists)
     graph.stop()
     graph.wait()
     assert rx.status()["mismatched"] == 0
-    assert neuralphy.load(tmp_path / "rx.safetensors").quality["held_out_gmi"] > 3.9
+    saved = neuralphy.load(tmp_path / "rx.safetensors")
+    received = neuralphy.channels.parse("gain(9), rapp")(saved.modulate(np.arange(16)), 0)
+    assert saved.decide(received).tolist() == list(range(16))
     for name in ("tx", "tx-2"):
-        assert neuralphy.load(tmp_path / f"{name}.safetensors").energy < 0.9
+        points = neuralphy.load(tmp_path / f"{name}.safetensors").points
+        assert np.abs(points - rx.receiver.start.points).max() > 0.1
 
 
 def test_feedback_can_travel_as_messages_and_rubbish_is_dropped():

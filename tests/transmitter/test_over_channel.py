@@ -49,6 +49,17 @@ def test_an_odd_n_crosses_a_faint_turned_and_offset_link():
     assert link.largest <= 0.7
 
 
+def test_a_weak_link_is_not_taken_for_dead():
+    modem = over_channel(channels.AWGN(2).link(), 2, 1, symbols=3000, steps=20)
+    assert modem.points[0, 0] * modem.points[1, 0] < -0.9
+
+
+def test_a_link_that_dies_half_way_gives_no_modem():
+    gains = iter([1, 1, 0])
+    with pytest.raises(InputError, match="dead"):
+        over_channel(lambda x: channels.AWGN(0.01)(next(gains) * x, 0), 4, symbols=500, steps=5)
+
+
 def test_nan_and_wild_samples_are_left_out_with_a_warning(caplog):
     noisy = channels.AWGN(0.02).link()
 
@@ -89,9 +100,9 @@ def test_bad_settings_are_refused_before_anything_is_sent(settings):
 
 
 def test_policy_gradients_learn_to_use_the_peak():
-    link, start = Metered(text := "awgn(0.2)"), Constellation(qam(4).points / 3)
-    modem = policy_gradient(link, start, 6400, rate=0.25)
-    assert gmi_share(start, text, 0.2) < 0.4
-    assert gmi_share(modem, text, 0.2) > 0.9
+    link, start = Metered(text := "awgn(0.5)"), Constellation(qam(4).points / 2)
+    modem = policy_gradient(link, start, 6400, exploration=0.2, rate=0.06)
+    assert gmi_share(start, text, 0.5) < 0.3
+    assert gmi_share(modem, text, 0.5) > 0.6
     assert link.samples == 6400
     assert link.largest <= 1

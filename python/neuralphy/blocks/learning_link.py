@@ -182,7 +182,7 @@ class learning_rx(_End):
         """The counters, any problem, and the quality of the modem in use."""
         receiver = self.receiver
         figures = {"problem": receiver.problem, "since": receiver.header and receiver.header.since}
-        return dict(receiver.counters) | figures | receiver.in_use.demapper.modem.quality
+        return dict(receiver.counters) | figures | receiver.in_use.quality
 
     def start(self) -> bool:
         self._stopping = False
@@ -232,7 +232,7 @@ class learning_rx(_End):
         choice = deliveries[-1].choice
         alike = [delivery for delivery in deliveries if delivery.choice is choice]
         known, labels = [x.known for x in alike], [x.labels for x in alike]
-        choice.demapper.learn(np.concatenate(known), np.concatenate(labels))
+        choice.follow(np.concatenate(known), np.concatenate(labels))
 
     def _teach(self, deliveries: list[Delivery]) -> None:
         def go_on(done: float) -> None:

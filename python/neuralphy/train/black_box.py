@@ -11,9 +11,9 @@ from neuralphy.progress import Progress, silent
 from neuralphy.train.descent import within
 from neuralphy.train.online.gaussian import GaussianFit
 from neuralphy.train.online.known import Known
-from neuralphy.train.planner import DEAD_LINK, Planner
-from neuralphy.train.probing import Link, clipped, exchange, probes
-from neuralphy.train.task import MAX_POINTS, measured_quality
+from neuralphy.train.planner import Planner
+from neuralphy.train.probing import Link, check_alive, clipped, exchange, measured_quality, probes
+from neuralphy.train.task import MAX_POINTS
 
 MOST_SYMBOLS_USED = 1_000_000
 _EXPLORING, _CLOSING_IN = 0.35, 0.3
@@ -65,6 +65,7 @@ def over_channel(
     labels = _labels(m, symbols - exploring - closing_in, rng)
     arrived = exchange(link, to_samples(points)[labels], peak)
     usable = np.isfinite(arrived).all(axis=1)
+    check_alive(to_samples(points)[labels[usable]].ravel(), arrived[usable].ravel())
     modem = _with_decoder(
         peak * points, planner.expected(points)[0], arrived[usable], labels[usable], rng
     )
@@ -89,8 +90,6 @@ def _with_decoder(
 ) -> GaussianModem:
     """Gaussians that are shrunk toward the `expected` arrivals, as far as the samples allow."""
     known = Known(to_coordinates(arrived, expected.n), labels, np.zeros(len(labels)))
-    if not known.y.var(axis=0).any():
-        raise InputError(DEAD_LINK)
     fit = GaussianFit(expected, known, rng)
 
     def modem_after(part: Known) -> GaussianModem:

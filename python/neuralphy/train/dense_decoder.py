@@ -48,7 +48,7 @@ def train_dense(
         first = next(iter(decoder))
         assert isinstance(first, nn.Linear)
         first.weight[:, :-1] *= scale
-        first.bias -= first.weight[:, :-1] @ centre
+        first.bias.sub_(first.weight[:, :-1] @ centre)
         sent = task.limited(encoder())
     return NeuralModem(sent.cpu().numpy(), export_network(decoder), n0, SPAN_DB)
 

@@ -56,9 +56,13 @@ class Table(nn.Module):
         pairs, peak = paired(self.rows * self._unit), self._task.peak
         if peak is None:
             return self._task.limited((pairs * self.drives.exp()).flatten(-2)[..., : self._task.n])
-        with torch.no_grad():
-            self.drives.clamp_(max=(peak / pairs.norm(dim=-1, keepdim=True)).log())
         # Projecting the parameters, not the output, lets a point on the rim come back inside.
+        radius = pairs.norm(dim=-1, keepdim=True).clamp(min=1e-20)
+        with torch.no_grad():
+            rim = (peak / radius).log()
+            self.drives.clamp_(max=rim)
+        # There the rows set only the angle: Adam would bend an outward pull toward a diagonal.
+        pairs = pairs * torch.where(self.drives > rim - 0.01, radius.detach() / radius, 1)
         return (pairs * self.drives.exp()).flatten(-2)[..., : self._task.n]
 
 

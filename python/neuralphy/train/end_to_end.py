@@ -20,11 +20,11 @@ from neuralphy.train import shaping
 from neuralphy.train.dense_decoder import train_dense, train_paper
 from neuralphy.train.descent import within
 from neuralphy.train.export import seeded
+from neuralphy.train.probing import measured_quality
 from neuralphy.train.task import (
     MAX_POINTS,
     Task,
     checked_loss,
-    measured_quality,
     moments,
     training,
     usable_device,

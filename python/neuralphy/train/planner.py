@@ -3,24 +3,17 @@
 import numpy as np
 import torch
 
-from neuralphy.arrays import Array, to_coordinates, to_samples
-from neuralphy.errors import InputError
+from neuralphy.arrays import Array, to_samples
 from neuralphy.modem import Constellation
 from neuralphy.progress import Progress, silent
 from neuralphy.train import shaping
 from neuralphy.train.export import seeded
-from neuralphy.train.probing import sound
-from neuralphy.train.surrogate import Surrogate, SurrogateTask, pairs
+from neuralphy.train.probing import check_alive, sound
+from neuralphy.train.surrogate import Surrogate, SurrogateTask
 from neuralphy.train.task import checked_loss, training
 
-DEAD_LINK = (
-    "what the link returns does not depend on what is sent: it is dead, "
-    "or its output is not aligned with its input"
-)
 _MOST_SAMPLES = 1 << 18
-_HELD_OUT = 8
 _LEAST_NOISE = 1e-6
-_LEAST_NATS = 0.02
 
 
 class Planner:
@@ -41,19 +34,12 @@ class Planner:
         """Learn the link from complex samples, going on from the last fit."""
         rows = self._rng.permutation(np.flatnonzero(sound(received)))[:_MOST_SAMPLES]
         x, y = sent.reshape(-1)[rows], received.reshape(-1)[rows].astype(complex)
-        if len(y) < 2 * _HELD_OUT or not y.std() > 1e-6 * abs(y.mean()):
-            raise InputError(DEAD_LINK)
+        check_alive(x, y)
         self._centre, self._scale = y.mean(), y.std()
         y = (y - self._centre) / self._scale
-        held = min(len(y) // _HELD_OUT, 1024)
         with training():
-            self._surrogate.fit(x[held:], y[held:], steps, self._rate, self._rng, progress)
+            self._surrogate.fit(x, y, steps, self._rate, self._rng, progress)
         self._rate = 0.004
-        # With no knowledge of x, the best Gaussian is as surprised as this.
-        guess = 1 + np.linalg.slogdet(np.cov(to_coordinates(y, 2).T) + 1e-6 * np.eye(2))[1] / 2
-        with torch.no_grad():
-            if self._surrogate.surprise(pairs(x[:held]), pairs(y[:held])) > guess - _LEAST_NATS:
-                raise InputError(DEAD_LINK)
 
     def search(self, steps: int, progress: Progress = silent, rival: Array | None = None) -> Array:
         """The best points (M, N) from fresh starts and perhaps a `rival`."""

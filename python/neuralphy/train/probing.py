@@ -1,4 +1,4 @@
-"""What is sent to explore a link, and the check on what comes back. This needs no torch."""
+"""What is sent to explore a link, and the checks on what comes back. This needs no torch."""
 
 import logging
 from collections.abc import Callable
@@ -8,6 +8,8 @@ import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
+from neuralphy.modem import Modem
+from neuralphy.modem.metrics import gmi_from_llrs
 
 Link: TypeAlias = Callable[[Array], Array]
 """Takes complex samples (samples,), and returns the sample that was received for each."""
@@ -18,6 +20,8 @@ INSIDE = 1 - 1e-6
 _log = logging.getLogger(__name__)
 _WEAKEST_PROBE = 0.01
 _WILD = 100.0
+# Unrelated samples explain this many samples' worth of variance about once in 50,000 trials.
+_EVIDENCE = 18.0
 
 
 def probes(count: int, rng: np.random.Generator) -> Array:
@@ -48,6 +52,30 @@ def exchange(link: Link, samples: Array, peak: float) -> Array:
     if not usable.all():
         _log.warning("%d NaN, infinite or wild samples from the link are left out", np.sum(~usable))
     return np.where(usable, received, np.nan).reshape(samples.shape)
+
+
+def check_alive(sent: Array, received: Array) -> None:
+    """Refuse finite samples in whose value and size no trace is found of those sent."""
+    turn, size = np.exp(1j * np.angle(sent)), np.abs(sent)
+    if len(sent) > _EVIDENCE and received.std() > 1e-6 * np.abs(received.mean()):
+        offsets = received - received.mean()
+        for causes, effect in ([sent, turn, turn.conj()], offsets), ([size], np.abs(offsets)):
+            terms = np.column_stack([np.ones(len(sent)), *causes])
+            fitted = terms @ np.linalg.lstsq(terms, effect, rcond=None)[0]
+            if len(sent) * fitted.var() > _EVIDENCE * effect.var():
+                return
+    raise InputError(
+        "what the link returns does not depend on what is sent: it is dead, "
+        "or its output is not aligned with its input"
+    )
+
+
+def measured_quality(modem: Modem, y: Array, labels: Array, n0: float) -> dict[str, float]:
+    """The symbol error rate and, where symbols carry whole bits, the GMI in bits a symbol."""
+    quality = {"ser": float(np.mean(modem.decide(y) != labels))}
+    if modem.m.bit_count() == 1:
+        quality["gmi"] = gmi_from_llrs(modem.llr(y, n0), labels)
+    return quality
 
 
 def sound(received: Array) -> Array:

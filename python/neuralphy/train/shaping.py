@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from neuralphy.arrays import Array
-from neuralphy.modem.search.labels import relabel
+from neuralphy.modem.search.labels import label_order
 from neuralphy.progress import Progress, silent
 from neuralphy.train.descent import Descent, Table, within
 from neuralphy.train.starts import starting_points
@@ -45,7 +45,7 @@ def shape(
     if task.loss == "symbols":
         # Labels do not matter to this loss, so they are free to serve a binary code as well.
         arrivals = _arrivals(task, points)[0].cpu().double().numpy()
-        return points[0, _good_labels(arrivals, task.rng)], n0
+        return points[0, label_order(arrivals, task.rng)], n0
     return points[0], n0
 
 
@@ -104,7 +104,7 @@ def _cost(
         scores = torch.baddbmm(-means.square().sum(-1)[:, None] / n0, y, means.mT * (2 / n0))
     else:
         scores = _gaussian_scores(y, means, covariances)
-    return (weights * task.costs(scores.unflatten(-2, (task.m, repeats)))).mean((-2, -1))
+    return (weights * task.costs(scores.view(-1, task.m, repeats, task.m))).mean((-2, -1))
 
 
 def _gaussian_scores(y: Tensor, means: Tensor, covariances: Tensor) -> Tensor:
@@ -115,14 +115,6 @@ def _gaussian_scores(y: Tensor, means: Tensor, covariances: Tensor) -> Tensor:
     features = torch.cat([y, (y[..., :, None] * y[..., None, :]).flatten(-2)], -1)
     weights = torch.cat([linear, -0.5 * precisions.flatten(-2)], -1)
     return torch.baddbmm(constant[:, None], features, weights.mT)
-
-
-def _good_labels(arrivals: Array, rng: np.random.Generator) -> Array:
-    """For each label, the row of `arrivals` that should have it."""
-    ordered = relabel(arrivals, rng)
-    rows = np.empty(len(arrivals), int)
-    rows[np.lexsort(ordered.T)] = np.lexsort(arrivals.T)
-    return rows
 
 
 def _repeats(task: Task, rivals: int) -> int:
@@ -139,7 +131,10 @@ def _levelled(task: Task, starts: Tensor) -> tuple[Tensor, float]:
     trials = task.limited(starts[0] * levels[:, None, None])
     n0 = _noise_for(task, trials, _FIRST_FLOOR)
     costs = torch.cat([measured_cost(task, trial[None], n0, 2048) for trial in trials])
-    return task.limited(starts * levels[costs.argmin()]), n0
+    # The lowest level that is nearly the best: deep in saturation no gradient leads back out.
+    best = costs.min().item()
+    slack = 0.25 * min(best, abs(1 - best) / 2)
+    return task.limited(starts * levels[costs <= best + slack][-1]), n0
 
 
 def _noise_for(task: Task, points: Tensor, floor: float) -> float:

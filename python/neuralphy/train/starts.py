@@ -28,7 +28,9 @@ def _gray_grid(bits: int, n: int) -> Array:
     """Gray amplitudes on each axis, with the bits shared out among the axes."""
     axes = np.array_split(to_bits(np.arange(2**bits), bits), n, axis=1)
     halves = 0.5 ** np.arange(1, bits + 1)
-    return np.column_stack([(-1.0) ** axis.cumsum(axis=1) @ halves[: axis.shape[1]] for axis in axes])
+    return np.column_stack(
+        [(-1.0) ** axis.cumsum(axis=1) @ halves[: axis.shape[1]] for axis in axes]
+    )
 
 
 def _rounded(grid: Array) -> Array:

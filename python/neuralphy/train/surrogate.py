@@ -107,4 +107,4 @@ def _exponential(size: Tensor, stretch: Tensor) -> Tensor:
     a, b = (stretch * (bounded.sinh() / length)[..., None]).unbind(-1)
     even = bounded.cosh()
     matrix = torch.stack([even + a, b, b, even - a], -1) * size.exp()[..., None]
-    return matrix.unflatten(-1, (2, 2))
+    return torch.unflatten(matrix, -1, (2, 2))

@@ -11,10 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neuralphy.arrays import Array, to_bits
+from neuralphy.arrays import to_bits
 from neuralphy.errors import InputError, one_of
-from neuralphy.modem.base import Modem, bits_for
-from neuralphy.modem.metrics import gmi_from_llrs
+from neuralphy.modem.base import bits_for
 from neuralphy.train.probing import INSIDE
 
 LOSSES = ("symbols", "bits")
@@ -98,9 +97,9 @@ class Task:
         """Each symbol's cross-entropy as a share of ln M, from scores (..., M sent, repeats, M)."""
         if self.loss == "symbols":
             return symbol_costs(scores)
-        chances = (scores.softmax(-1) @ self._bit_values).unflatten(-1, (2, -1))
-        right = (chances * self._bit_values.unflatten(-1, (2, -1))[:, None]).sum(-2)
-        return -(right + 1e-30).log2().mean(-1)
+        chances = scores.softmax(-1) @ self._bit_values
+        zeros, ones = (chances * self._bit_values[:, None]).chunk(2, -1)
+        return -(zeros + ones + 1e-30).log2().mean(-1)
 
     @cached_property
     def _bit_values(self) -> Tensor:
@@ -122,21 +121,13 @@ def moments(arrived: Tensor) -> tuple[Tensor, Tensor]:
     return means.squeeze(-2), offsets.mT @ offsets / (arrived.shape[-2] - 1)
 
 
-def measured_quality(modem: Modem, y: Array, labels: Array, n0: float) -> dict[str, float]:
-    """The symbol error rate and, where symbols carry whole bits, the GMI in bits a symbol."""
-    quality = {"ser": float(np.mean(modem.decide(y) != labels))}
-    if modem.m.bit_count() == 1:
-        quality["gmi"] = gmi_from_llrs(modem.llr(y, n0), labels)
-    return quality
-
-
 def symbol_costs(scores: Tensor) -> Tensor:
     return scores.log_softmax(-1).diagonal(dim1=-3, dim2=-1).mT / -math.log(scores.shape[-1])
 
 
 def paired(points: Tensor) -> Tensor:
     """Real (..., N) as (..., samples, 2). For odd N the last Q is zero."""
-    return torch.nn.functional.pad(points, (0, points.shape[-1] % 2)).unflatten(-1, (-1, 2))
+    return torch.unflatten(torch.nn.functional.pad(points, (0, points.shape[-1] % 2)), -1, (-1, 2))
 
 
 def usable_device(name: str) -> torch.device:
@@ -155,7 +146,7 @@ def training() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.enable_grad():
+        with torch.set_grad_enabled(True):
             yield
     finally:
         torch.set_num_threads(threads)

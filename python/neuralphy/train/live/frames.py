@@ -94,7 +94,7 @@ class Deframer:
     def frames(self, samples: Array) -> Iterator[Frame]:
         """The frames that end in `samples`. A spoiled sample in a body is NaN."""
         usable = np.abs(samples) < _LARGEST_SAMPLE
-        self.spoiled += len(samples) - np.count_nonzero(usable)
+        self.spoiled += int(np.count_nonzero(~usable))
         self._held = np.concatenate([self._held, np.where(usable, samples, np.complex64("nan"))])
         while len(self._held) >= _HEAD:
             header = _read_header(np.nan_to_num(self._held[:_HEAD]))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from neuralphy.modem import GaussianModem, Modem
 from neuralphy.train.live import frames
 from neuralphy.train.live.feedback import Offer, identity, sendable, starting_modem
 from neuralphy.train.online import OnlineDemapper
+from neuralphy.train.probing import measured_quality
 
 UNKNOWN_POINTS = (
     "the transmitter uses points or a peak that this receiver does not have; "
@@ -30,6 +31,13 @@ class Choice:
 
     points: Modem
     demapper: OnlineDemapper
+    quality: dict[str, float] = field(default_factory=dict)
+
+    def follow(self, known: Array, labels: Array) -> None:
+        """Measure the demapper on known samples that it has not seen, then learn from them."""
+        modem, n0 = self.demapper.modem, self.demapper.n0
+        self.quality.update(measured_quality(modem, known, labels, n0), n0=n0)
+        self.demapper.learn(known, labels)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,7 @@ class LiveReceiver:
         self._deframer = frames.Deframer()
         self._choices: dict[int, Choice] = {}
         self._gain: complex | None = None
+        self.wanted: Choice
         self.propose(self.start.points, self.start)
         self.in_use = self.wanted
 
@@ -95,7 +104,7 @@ class LiveReceiver:
         if decoder is self.start or not isinstance(decoder, GaussianModem):
             return None
         modem = GaussianModem(choice.points.points, decoder.means, decoder.spreads, decoder.n0)
-        modem.quality = dict(decoder.quality)
+        modem.quality = dict(choice.quality)
         return modem
 
     def process(self, samples: Array) -> Iterator[Delivery]:

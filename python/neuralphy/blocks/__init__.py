@@ -7,6 +7,8 @@ _HOMES = {
     "admission_controller": "admission",
     "channel": "impairment",
     "channel_estimator": "estimation",
+    "csi_compressor": "feedback",
+    "csi_recoverer": "feedback",
     "comb_estimator": "estimation",
     "constellation_source": "live_search",
     "decorrelator": "hebbian",

@@ -7,6 +7,7 @@ _HOMES = {
     "OnlineDemapper": "online",
     "PlaneRecorder": "planes",
     "autoencoder": "end_to_end",
+    "compressor": "compressors",
     "estimator": "estimator_mixture",
     "paper_estimator": "estimator_paper",
     "export_network": "export",

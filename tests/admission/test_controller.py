@@ -126,6 +126,15 @@ def test_what_is_admitted_stays_admitted_with_fewer_connections():
     assert all((np.diff(region.astype(int), axis=axis) <= 0).all() for axis in (0, 1))
 
 
+def test_cells_may_be_given_by_class_and_with_rounding_errors():
+    plain, other = Controller(60, [2, 8], 1e-3), Controller(60, [2, 8], 1e-3)
+    for error in (-1e-12, 1e-12):
+        plain.observe([10, 2], 1000, 0)
+        other.observe([10, 2], [700, 300], error)
+    assert other.facts() == plain.facts()
+    assert np.isnan(other.predicted_loss([40, 2]))
+
+
 def test_memory_stays_flat():
     controller, sizes = Controller(60, [2, 8], 1e-3), []
     for intervals in (10, 2500):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
-from neuralphy.errors import InputError
+from neuralphy.errors import InputError, finite
 
 MAX_CLASSES = 64
 _LARGEST = 1e18
@@ -26,6 +26,11 @@ def amounts(name: str, values: ArrayLike, size: int | None = None) -> Array:
             f"{name} must be finite and not negative, but number {index + 1} is {vector[index]:g}"
         )
     return vector.astype(float, copy=False)
+
+
+def total(name: str, cells: ArrayLike, classes: int) -> float:
+    """One number of cells, or the sum of one for each class."""
+    return finite(name, cells) if np.isscalar(cells) else float(amounts(name, cells, classes).sum())
 
 
 def class_index(kind: object, classes: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neuralphy.admission.checks import MAX_CLASSES, amounts, class_index
+from neuralphy.admission.checks import MAX_CLASSES, amounts, class_index, total
 from neuralphy.admission.frontier import Frontier
 from neuralphy.admission.guard import Guard
 from neuralphy.admission.link import Link
@@ -22,6 +22,7 @@ from neuralphy.progress import Progress, silent
 
 # A delay is guarded as if it were a loss, with its target standing for this one.
 _DELAY_AS_LOSS = 1e-3
+_ROUNDING = 1e-13  # A loss that is found by subtraction may be off by this much.
 _SIGNED = ("weights", "covariance", "persistence")
 
 
@@ -61,8 +62,8 @@ class Controller(Model):
         if not self.peaks.all() or len(self.peaks) > MAX_CLASSES:
             raise InputError(f"peaks must be above zero, for at most {MAX_CLASSES} classes")
         self.target_loss = finite("the target loss", target_loss)
-        if not 1e-15 <= self.target_loss < 1:
-            raise InputError(f"the target loss is a share from 1e-15 to below 1, not {target_loss}")
+        if not 1e-12 <= self.target_loss < 1:
+            raise InputError(f"the target loss is a share from 1e-12 to below 1, not {target_loss}")
         self.target_delay = None if target_delay is None else positive("target_delay", target_delay)
         self._rng = np.random.default_rng(seed)
         shares = self.peaks / self.capacity
@@ -90,18 +91,19 @@ class Controller(Model):
     def observe(
         self,
         counts: ArrayLike,
-        offered: float,
-        lost: float,
+        offered: ArrayLike,
+        lost: ArrayLike,
         delay: float | None = None,
         slots: float | None = None,
     ) -> None:
-        """Learn from one interval: its connections, and its cells over all classes.
+        """Learn from one interval: its connections, and its cells, in all or for each class.
 
         `delay`, the mean wait in slots, is needed with a delay target. Intervals are taken to be
         equally long unless `slots` gives their lengths.
         """
         counts = amounts("counts", counts, len(self.peaks))
-        losses = self._losses(finite("offered", offered), finite("lost", lost), delay)
+        offered = total("offered", offered, len(counts))
+        losses = self._losses(offered, total("lost", lost, len(counts)), delay)
         if slots is not None:
             self._interval = self._interval or positive("slots", slots)
             offered = offered * self._interval / positive("slots", slots)
@@ -234,12 +236,12 @@ class Controller(Model):
 
     def _losses(self, offered: float, lost: float, delay: float | None) -> list[float]:
         """What each guard is to book."""
-        if min(offered, lost) < 0 or lost > offered * (1 + 1e-9):
+        if not -_ROUNDING * offered <= lost <= (1 + _ROUNDING) * offered:
             raise InputError(
                 "cell counts must not be negative, nor more be lost than offered; "
                 f"offered is {offered:g} and lost is {lost:g}"
             )
-        loss = lost / offered if offered else 0.0
+        loss = lost / offered if lost > _ROUNDING * offered else 0.0
         if self.target_delay is None:
             return [loss]
         if delay is None or finite("delay", delay) < 0:

@@ -12,6 +12,7 @@ _LEAST_RESERVE, _MOST_CREDIT, _MOST_DEBT = 20, 5000, 20_000  # In intervals' all
 # and a share of all that has been earned.
 _RESERVE_EPISODES, _RESERVE_EVENTS, _RESERVE_SHARE = 2, 8, 0.06
 _LEAST_FILL = 0.3
+_MOST_DOUBT = math.log(20)
 
 
 class Guard:
@@ -40,11 +41,7 @@ class Guard:
         return self._balance / self._usual_offer if self._usual_offer else 0.0
 
     def allows(self, load: Array) -> bool:
-        if not self.network.fits:
-            return True
-        log_loss, variance = self.network.predict(load)
-        # The mean of a log-normal estimate; bounded, or an unknown mix could never be tried.
-        return log_loss + min(variance / 2, math.sqrt(variance)) <= math.log(self._ceiling)
+        return not self.network.fits or self._feared_loss(load) <= self._ceiling
 
     def observe(self, load: Array | None, offered: float, loss: float, liable: bool) -> None:
         """Book an interval, and learn from it if it has a `load`. Only if `liable` is debt kept."""
@@ -57,10 +54,17 @@ class Guard:
             self._episode = max(0.9 * self._episode + loss - self.target, 0)
             self.worst_episode = max(0.999 * self.worst_episode, self._episode)
         if load is not None:
-            expected = self.network.learn(load, loss, self.worst_episode)
+            self.network.learn(load, loss, self.worst_episode)
             if self.network.fits:
-                self._fill += 0.02 * (min(expected / self._ceiling, 1.5) - self._fill)
+                self._fill += 0.02 * (
+                    min(self._feared_loss(load) / self._ceiling, 1.5) - self._fill
+                )
         self._set_ceiling()
+
+    def _feared_loss(self, load: Array) -> float:
+        log_loss, variance = self.network.predict(load)
+        # The mean of a log-normal estimate; bounded, or an unknown mix could never be tried.
+        return math.exp(log_loss + min(variance / 2, math.sqrt(variance), _MOST_DOUBT))
 
     def _set_ceiling(self) -> None:
         reserve = (

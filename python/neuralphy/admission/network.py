@@ -66,18 +66,18 @@ class LossNetwork:
         log_loss, slopes = forward(self.weights, load)
         return float(log_loss), max(float(slopes @ self.covariance @ slopes), 0.0)
 
-    def learn(self, load: Array, loss: float, episode: float) -> float:
-        """Learn from one interval. Returns the loss that had been predicted for it.
+    def learn(self, load: Array, loss: float, episode: float) -> None:
+        """Learn from one interval.
 
         Where loss comes in runs as large as `episode`, a quiet spell is slow to count as a change.
         """
         self.history.add(load, loss)
         if not self.history.losses.any():
             self.fits = 0.0
-            return 0.0
+            return
         if not self.fits:
             self._fit(steps=20)
-            return loss
+            return
         expected = math.exp(self.predict(load)[0])
         size = self.event * (1 + expected / self._knee)
         changed = self.history.notices_change(
@@ -87,7 +87,6 @@ class LossNetwork:
             self._fit(steps=4)
         elif self.fits < _YOUNG or self.history.seen % _REFIT_EVERY == 0:
             self._fit(steps=1)
-        return expected
 
     def _fit(self, steps: int) -> None:
         loads, losses, trust = self.history.filled()

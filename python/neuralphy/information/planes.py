@@ -80,7 +80,8 @@ class InformationPlanes(Model):
 
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "InformationPlanes":
-        return cls(**{name: tensors[name] for name in cls._TENSORS}, **config)
+        parts: dict[str, Any] = {name: tensors[name] for name in cls._TENSORS}
+        return cls(**parts, **config)
 
     def facts(self) -> dict[str, str]:
         last = zip(self.layers, self.with_input[-1], self.with_output[-1], strict=True)

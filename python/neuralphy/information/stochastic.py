@@ -8,14 +8,13 @@ make random probes noisy, and probes measure the rest. Each part has an error th
   their scatter, and what is left gives a confidence interval.
 """
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from neuralphy import blas
 from neuralphy.arrays import Array
 from neuralphy.information import exact
 from neuralphy.information.lanczos import Deflation, Gram
@@ -23,8 +22,6 @@ from neuralphy.information.lanczos import Deflation, Gram
 _STANDARD_ERRORS = 4.5
 _BASIS_BYTES = 2**29
 _LARGEST_HEAD = 2048
-
-_thread_pools = functools.cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -70,7 +67,7 @@ def estimate(scaled: Array, alpha: float, tol: float, rng: np.random.Generator) 
     fitting = _BASIS_BYTES // (gram.size * gram.dtype().itemsize)
     largest_head = int(min(_LARGEST_HEAD, fitting, most_vectors / 2)) // gram.block * gram.block
     # Idle BLAS threads spin, on the cores that the products need.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with blas.one_thread():
         deflation = Deflation(gram, largest_head, rng)
         _deflate_while_it_pays(deflation, gram, alpha, tol, largest_head)
         while (bits := _measure(deflation, gram, alpha, tol)) is None:

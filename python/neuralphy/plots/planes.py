@@ -58,9 +58,8 @@ def _draw_plane(
         axes.scatter(x[shown, curve], y[shown, curve], 12, shades, marker=marker, linewidths=0)
         last = x[-1, curve], y[-1, curve]
         axes.plot(*last, marker, color="crimson", fillstyle="none", label=literal(label))
-    # A point on the diagonal would otherwise stretch the axes.
-    axes.autoscale(False)
-    axes.axline((0, 0), slope=1, color="0.5", linewidth=0.8, linestyle="--")
+    on_diagonal = min(x.max(), y.max())
+    axes.axline((on_diagonal, on_diagonal), slope=1, color="0.5", linewidth=0.8, linestyle="--")
     across, up = PLANES[name]
     axes.set(title=f"Plane {name}", xlabel=f"{across} (bits)", ylabel=f"{up} (bits)")
     axes.grid(alpha=0.3)

@@ -24,7 +24,7 @@ def draw_constellations(methods: Mapping[str, Sequence[tuple[Array, float]]]) ->
             for i, j in combinations(range(m), 2):
                 if gaps[i, j] < 1.44 * np.median(gaps.min(axis=1)):
                     axes.plot(*points[[i, j]].T, color="0.75", linewidth=0.8, zorder=1)
-            axes.scatter(*points.T, s=30, color=f"C{row}")
+            axes.plot(*points.T, "o", color=f"C{row}")
             axes.set_title(f"{method}, ({m}, {n})\nd²min/E = {packing:.3f}", fontsize=10)
             for name in "xyz"[:n]:
                 axes.set(**{f"{name}lim": (-1.6, 1.6), f"{name}ticks": (-1, 0, 1)})

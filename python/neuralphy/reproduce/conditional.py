@@ -11,7 +11,7 @@ from neuralphy.ofdm.estimators.quality import observe
 from neuralphy.ofdm.grid import Grid
 from neuralphy.plots.reproduction import draw_conditional_entropy
 from neuralphy.progress import Progress
-from neuralphy.reproduce.findings import Claim, Findings
+from neuralphy.reproduce.findings import Claim, Findings, listed
 
 CARRIERS = (64, 128)
 SNRS_DB = (0, 10, 20)
@@ -52,27 +52,33 @@ def claims(bits: Array, counts: Array) -> list[Claim]:
     """The verdicts on entropies of shape (widths, carriers, SNRs, counts)."""
     slopes = np.diff(bits) / np.diff(counts)
     late = bits[..., counts > _LATE]
-    tests = {
-        ("S(z | LS estimate) falls steadily as B grows", "on every curve, each step is down"): (
-            (slopes < 0).all(axis=-1)
+    return [
+        _claim(
+            "S(z | LS estimate) falls steadily as B grows",
+            "on every curve, each step is down",
+            slopes < 0,
         ),
-        (
+        _claim(
             "It changes slowly at large B",
             "on every curve, the last slope is under 0.1 of the first",
-        ): (abs(slopes[..., -1]) < 0.1 * abs(slopes[..., 0])),
-        (
-            f"Past B = {_LATE}, a lower SNR reaches a value sooner",
-            "the lower SNR's curve lies lower, in every pair",
-        ): ((np.diff(late, axis=2) > 0).all(axis=-1)),
-        ("So does a larger N", "the larger N's curve lies lower, in every pair"): (
-            (np.diff(late, axis=1) < 0).all(axis=-1)
+            abs(slopes[..., -1:]) < 0.1 * abs(slopes[..., :1]),
         ),
-    }
-    return [Claim(*text, _tally(holds), bool(holds[0].all())) for text, holds in tests.items()]
+        _claim(
+            f"Past B = {_LATE}, it is lower at a lower SNR",
+            "in every pair of neighbouring SNRs",
+            np.diff(late, axis=2) > 0,
+        ),
+        _claim(
+            f"Past B = {_LATE}, it is lower for a larger N",
+            "at every SNR",
+            np.diff(late, axis=1) < 0,
+        ),
+    ]
 
 
-def _tally(holds: Array) -> str:
-    default, *narrower = (int(at_width.sum()) for at_width in holds)
-    return (
-        f"{default} of {holds[0].size}; at the narrower widths {' and '.join(map(str, narrower))}"
-    )
+def _claim(statement: str, test: str, holds: Array) -> Claim:
+    """`holds` is (widths, ..., counts), and a curve passes if it holds at every count."""
+    passes = np.reshape(holds.all(axis=-1), (len(holds), -1))
+    default, *narrower = passes.sum(axis=1)
+    measured = f"{default} of {passes.shape[1]}; at the narrower widths {listed(narrower, 'd')}"
+    return Claim(statement, test, measured, bool(passes[0].all()))

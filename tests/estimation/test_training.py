@@ -35,8 +35,8 @@ def test_torch_and_numpy_compute_the_same(grid):
 
 @pytest.mark.parametrize(
     "grid",
-    [Grid(16, "-7..7"), Grid(128, "-50..-2/3,1,5,6..48/2", "-50..50")],
-    ids=["small", "irregular"],
+    [Grid(16, "-7..7"), Grid(128, "-50..-2/3,1,5,6..48/2", "-50..50"), Grid(128, "20..51")],
+    ids=["small", "irregular", "off-centre"],
 )
 def test_a_short_training_beats_lmmse_on_other_grids(grid):
     model = train.estimator(grid, steps=150)

@@ -45,7 +45,7 @@ def _complex_matrix(path: Path) -> Array:
 
 def unit_power(responses: Array) -> Array:
     """Each row scaled to a mean power of one: complex64. No row may be all zero."""
-    scaled = responses / np.abs(responses).max(axis=1, keepdims=True)
+    scaled = np.ascontiguousarray(responses) / np.abs(responses).max(axis=1, keepdims=True)
     return (scaled / np.sqrt(np.mean(np.abs(scaled) ** 2, axis=1, keepdims=True))).astype(
         np.complex64
     )

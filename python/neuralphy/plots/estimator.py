@@ -12,7 +12,7 @@ from neuralphy.ofdm.estimators.quality import nmse_at, observe
 from neuralphy.ofdm.grid import Grid
 from neuralphy.plots import literal, new_figure
 
-_SNRS_DB = np.arange(-5, 36, 5)
+_SNRS_DB = range(-5, 36, 5)
 _EXAMPLE_SNR_DB = 10
 
 

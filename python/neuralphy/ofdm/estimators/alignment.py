@@ -37,7 +37,7 @@ class Alignment:
         """Tries the delays at which `responses` (frames, carriers) have the most power."""
         bins = 1 << (2 * (grid.carriers[-1] - grid.carriers[0]) + 1).bit_length()
         padded = np.zeros((len(responses), bins), np.complex64)
-        padded[:, np.array(grid.carriers)] = responses
+        padded[:, np.array(grid.carriers) % bins] = responses
         profile = scipy.fft.fftshift(np.mean(np.abs(scipy.fft.ifft(padded)) ** 2, axis=0))
         # Two or more for each path that the pilots can resolve.
         count = min(max(5 * len(grid.pilots) // 2, 40), _MOST_DELAYS)

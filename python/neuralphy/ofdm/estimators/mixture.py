@@ -21,7 +21,7 @@ _LEVEL_EDGES = NOISE_LEVELS[:-1] * np.float32(10 ** (_STEP_DB / 20))
 _SEARCHED_LEVELS = np.flatnonzero(NOISE_LEVELS < 1)[::6]
 LOGIT_RANGE = 30.0  # Smaller weights count for nothing, and would be slow subnormal numbers.
 GATE_RANGE = 8.0  # Of the natural logarithms of the gate's factors.
-_ONE, _TWO = np.float32([1, 2])
+_ONE, _TWO = np.float32(1), np.float32(2)
 
 
 @dataclass(frozen=True)

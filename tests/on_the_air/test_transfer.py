@@ -30,9 +30,9 @@ def assemble(packets):
 
 def test_the_packets_are_as_documented(tmp_path):
     first, end, *_ = packets_of(b"abc", tmp_path)
-    digest = hashlib.sha256(b"abc").digest()
-    assert first == b"NP\x01\x00" + digest[:4] + bytes(8) + b"abc"
-    assert end == b"NP\x01\x02" + digest[:4] + bytes(7) + b"\x03" + digest
+    digest, transfer = hashlib.sha256(b"abc").digest(), first[4:8]
+    assert first == b"NP\x01\x00" + transfer + bytes(8) + b"abc"
+    assert end == b"NP\x01\x02" + transfer + bytes(7) + b"\x03" + digest
 
 
 @pytest.mark.parametrize("size", [0, 1, 100, 101, 40_000])

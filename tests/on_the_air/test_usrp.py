@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,8 @@ from neuralphy.blocks import ofdm_rx, ofdm_tx
 from neuralphy.channels import IQImbalance
 from neuralphy.ofdm import FrameFormat, Receiver, Transmitter
 from support import flowgraphs
-from support.commands import neuralphy
+from support.commands import neuralphy, python
+from support.data import ROOT
 from support.usrp import Radios, UsrpSink, UsrpSource
 
 TUNED = "--frequency", 2.45e9, "--rate", 5e6
@@ -163,3 +165,17 @@ def test_a_missing_radio_is_named(sent, arguments):
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: no USRP could be opened")
     assert not Path("got").exists()
+
+
+def test_the_usrp_examples_work_on_simulated_radios(tmp_path):
+    names = "usrp_ofdm_transmitter", "usrp_ofdm_receiver", "usrp_adaptive_receiver"
+    examples = [ROOT / "examples" / f"{name}.grc" for name in names]
+    assert python("-m", "neuralphy", "grcc", "-o", tmp_path, *examples, cwd=tmp_path).code == 0
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "tests")]),
+        "QT_QPA_PLATFORM": "offscreen",
+        "XDG_CONFIG_HOME": str(tmp_path),
+    }
+    result = python(Path(__file__).with_name("run_usrp_examples.py"), cwd=tmp_path, env=environment)
+    assert result.code == 0, result.err
+    assert float(result.out.rpartition("GMI ")[2]) > 5.5

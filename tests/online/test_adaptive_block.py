@@ -50,6 +50,7 @@ def test_pilots_are_found_and_the_modem_is_saved_at_the_stop(
     llrs, _ = through(stream(starts, 9000)[0], block, dtype=np.float32, tags=tags)
     assert len(llrs) == 6 * 9000
     assert quality(path) > 0.86
+    assert block.held_out_gmi() == pytest.approx(6 * quality(path), abs=0.4)
 
 
 def test_a_running_stream_recovers_and_saves_on_request(tmp_path):
@@ -103,6 +104,15 @@ def test_an_earlier_file_is_kept_and_a_dead_link_saves_nothing(tmp_path, capfd):
     assert path.read_text() == "earlier"
     assert sorted(file.stem for file in tmp_path.iterdir()) == ["learned", "learned-2"]
     assert "nothing has been learned" in "".join(capfd.readouterr())
+
+
+def test_nan_samples_are_reported_and_the_good_model_is_saved(tmp_path, caplog):
+    path, y = tmp_path / "learned.safetensors", stream(range(0, 3000, 100), 3000)[0]
+    y[2000:] = np.nan
+    llrs, _ = through(y, adaptive_demapper("qam-64", PILOTS, 100, save_path=path), dtype=np.float32)
+    assert not llrs[6 * 2000 :].any()
+    assert "NaN" in caplog.text
+    assert quality(path) > 0.86
 
 
 def test_bad_parameters_fail_in_the_constructor(tmp_path):

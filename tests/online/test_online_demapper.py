@@ -56,6 +56,15 @@ def test_any_number_of_dimensions_is_learned(m, n, rng):
     assert shortfall(demapper, channel, rng) < 0.006
 
 
+@pytest.mark.parametrize(
+    "channel", ["gain(12), rapp(10), awgn(1e-4)", "gain(8), saleh, awgn(1e-3)"]
+)
+def test_a_harsh_amplifier_on_a_quiet_link_is_not_taken_for_wrong_labels(channel, rng):
+    demapper = OnlineDemapper(QAM)
+    assert not any(x.changed or x.refused for x in teach(demapper, channel, 4096, rng, 128))
+    assert shortfall(demapper, channel, rng) < 0.006
+
+
 def test_real_symbols_and_an_m_with_no_whole_bits_are_learned(rng):
     modem = Constellation(rng.standard_normal((13, 3)))
     labels = rng.integers(13, size=1000)

@@ -77,7 +77,7 @@ class _Settings:
         return uhd.meta_range(70e6, 6e9)
 
     def set_center_freq(self, frequency, channel):
-        self.frequency = self.get_freq_range(channel).clip(frequency)
+        self.frequency = self.get_freq_range(channel).clip(float(frequency))
 
     def get_center_freq(self, channel):
         return self.frequency
@@ -108,7 +108,7 @@ class UsrpSink(Block, _Settings):
     def __init__(self, length_key=""):
         super().__init__("usrp_sink", [np.complex64], None)
         self.bursts, self.faults = [], []
-        self._length_key, self._pieces, self._left = length_key, [], 0
+        self._length_key, self.unfinished, self._left = length_key, [], 0
 
     def air(self, idle=300):
         return np.concatenate([np.pad(burst, (0, idle)) for burst in self.bursts])
@@ -133,15 +133,15 @@ class UsrpSink(Block, _Settings):
                 count = min(count, self._left)
                 self._left -= count
                 ends = not self._left
-            self._pieces.append(inputs[0][:count].copy())
+            self.unfinished.append(inputs[0][:count].copy())
             if ends:
-                self.bursts.append(np.concatenate(self._pieces))
-                self._pieces = []
+                self.bursts.append(np.concatenate(self.unfinished))
+                self.unfinished = []
         self.consume_each(count)
         return 0
 
     def stop(self):
-        self.faults += ["U"] * bool(self._pieces)
+        self.faults += ["U"] * bool(self.unfinished)
         return super().stop()
 
 

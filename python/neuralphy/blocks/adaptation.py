@@ -19,7 +19,7 @@ from neuralphy.train.online.packets import known_symbols
 if TYPE_CHECKING:
     from neuralphy.ofdm import Packet, Receiver
 
-BACKLOG = 8192
+BACKLOG = 4096
 """The most known symbols that wait for the learner. Older ones are skipped."""
 
 _Lesson: TypeAlias = tuple[OnlineDemapper, Array, Array, Array | None]

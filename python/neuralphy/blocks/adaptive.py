@@ -55,6 +55,11 @@ class adaptive_demapper(SymbolBlock):
         """Write the learned modem now, and return where."""
         return self.adaptation.saver.save()
 
+    def held_out_gmi(self) -> float:
+        """The bits a symbol that the model in use carried when it was adopted; 0 before any was."""
+        learned = self.adaptation.demapper.learned
+        return learned.quality.get("held_out_gmi", 0.0) if learned else 0.0
+
     def start(self) -> bool:
         self.adaptation.start()
         return super().start()

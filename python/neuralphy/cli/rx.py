@@ -89,15 +89,12 @@ def command(
             rate = source.rate or rate
             if source.rate:
                 receiver.set_sample_rate(source.rate)
-            recorder = record and stack.enter_context(
-                sigmf_recording(
-                    record,
-                    f"Received by neuralphy rx: modem {receiver.format.modem.name}",
-                    rate=rate,
-                    frequency=source.frequency or frequency,
-                    force=force,
-                )
-            )
+            recorder = None
+            if record:
+                note = f"Received by neuralphy rx: modem {receiver.format.modem.name}"
+                tuned = source.frequency or frequency
+                recording = sigmf_recording(record, note, rate=rate, frequency=tuned, force=force)
+                recorder = stack.enter_context(recording)
             batches = link.receive(receiver, source.chunks, recorder)
             limits = patience if source.live else (math.inf, math.inf)
             error = _listen(batches, assembly, LinkFigures(receiver, rate), *limits)

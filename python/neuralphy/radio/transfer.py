@@ -58,8 +58,8 @@ class Part:
 class Sender:
     """Cuts what a file descriptor holds into packets of at most `packet_bytes`, `passes` times.
 
-    `size` is None for a pipe. A file's transfer is named after its contents, so sending it again
-    fills in what a receiver that is still listening has missed.
+    `size` is None for a pipe. A file's transfer is named after its contents and how they are cut,
+    so the same command gives the same samples.
     """
 
     def __init__(self, descriptor: int, packet_bytes: int, passes: int = 1) -> None:
@@ -69,7 +69,7 @@ class Sender:
         self.size: int | None = None
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             self._origin = os.lseek(descriptor, 0, os.SEEK_CUR)
-            digest = hashlib.sha256()
+            digest = hashlib.sha256(b"%d:" % packet_bytes)
             for data in self._reads():
                 digest.update(data)
             self.size = os.lseek(descriptor, 0, os.SEEK_CUR) - self._origin

@@ -20,6 +20,7 @@ from neuralphy.radio.stream import CHUNK, POLL_SECONDS, Chunk, Sink, Source
 
 _LENGTH_KEY = "packet_len"
 _SILENCE_SECONDS = 10.0
+_STALL_SECONDS = 60.0
 # The device holds up to this many samples that gr-uhd already counts as sent.
 _DEVICE_SAMPLES = 1 << 18
 
@@ -43,7 +44,7 @@ def usrp_sink(tuning: Tuning) -> Iterator[Sink]:
     with _running(bursts, device) as flowgraph:
         yield bursts.put
         bursts.put(None)
-        flowgraph.wait()
+        gr.top_block_wait_unlocked(flowgraph._impl)  # `wait` would swallow Ctrl-C.
         time.sleep(min(2.0, _DEVICE_SAMPLES / tuning.rate))
 
 
@@ -118,7 +119,10 @@ class _BurstSource(Block):
         self._rest: Array = np.empty(0, np.complex64)
 
     def put(self, burst: Array | None) -> None:
-        self._bursts.put(burst)
+        try:
+            self._bursts.put(burst, timeout=_STALL_SECONDS)
+        except queue.Full:
+            raise InputError(f"the USRP has taken no burst for {_STALL_SECONDS:g} s") from None
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not len(self._rest):

@@ -58,7 +58,7 @@ class RecordedFrames:
         """The channel on all cells of each training frame: complex (frames, fft_len), centred."""
         responses = np.zeros((len(self.training), self.format.layout.fft_len), np.complex64)
         used = self.format.layout.used
-        responses[:, used] = [packet.ls[used] for packet in self.training]
+        responses[:, used] = [np.asarray(packet.measured)[used] for packet in self.training]
         return responses
 
     def demapper(self, method: str = "gaussian", seed: Seed = 0) -> Modem:

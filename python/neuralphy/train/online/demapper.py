@@ -13,7 +13,7 @@ from neuralphy.arrays import Array, Seed, to_coordinates
 from neuralphy.errors import InputError, one_of
 from neuralphy.files import PathLike
 from neuralphy.models import ModelLike, resolve
-from neuralphy.modem import Modem
+from neuralphy.modem import Constellation, Modem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.train.online.elm import ExtremeLearningMachine
 from neuralphy.train.online.gaussian import GaussianFit
@@ -24,7 +24,7 @@ from neuralphy.train.online.window import Window
 NOT_FINITE = "some samples are NaN or infinite"
 
 _log = logging.getLogger(__name__)
-_BLOCK = 512
+_BLOCK = 1024
 _MEMORY = 16_384
 _HELD_OUT = 1024
 _LARGEST_SAMPLE = 1e30
@@ -192,6 +192,10 @@ class OnlineDemapper:
     def _adopt_if_better(self) -> bool:
         assert self._fit
         held_out = self._window.held_out(_HELD_OUT)
+        if isinstance(self.modem, Constellation):
+            # Plain points come with no noise level, and must not win or lose by a guess at it.
+            errors = held_out.y[:, : self.start.n] - self.start.points[held_out.labels]
+            self._state = self.modem, max(2 * np.mean(errors**2), self.start.n0_at(90))
         white = np.concatenate([block.training.n0 for block in self._window.blocks]).mean()
         modem = self._fit.modem(float(white))
         candidate = modem, _assumed_n0(modem)

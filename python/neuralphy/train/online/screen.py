@@ -12,6 +12,9 @@ from neuralphy.train.online.known import Known, amplifier_terms, orthonormal, su
 NO_SIGNAL = "the samples tell nothing of their labels: the link is dead or the labels are wrong"
 WRONG_LABELS = "the labels do not match the samples"
 
+ROUGHNESS = 2e-3
+"""The share of the received power by which a real channel may differ from the regression."""
+
 # How often noise alone may pass as a signal.
 _FALSE_PASS = 1e-8
 # Past this share of wrong labels, the others are not trusted either.
@@ -33,7 +36,7 @@ class _Fit:
 
 
 class Screen:
-    """Judges blocks of known symbols by a robust regression of y on (1, x, x·|x|²).
+    """Judges blocks of known symbols by a robust regression of y on 1 and x·|x|^k, k = 0 to 4.
 
     `terms` is (M, K): those functions of each point, made orthonormal. `block` is the fewest
     symbols that it can judge, which grows while it is in doubt.
@@ -41,7 +44,8 @@ class Screen:
 
     def __init__(self, modem: Modem) -> None:
         points = modem.points / np.sqrt(modem.energy)
-        groups = orthonormal([np.ones((modem.m, 1)), points, amplifier_terms(points, 2)])
+        amplifier = (amplifier_terms(points, exponent) for exponent in range(5))
+        groups = orthonormal([np.ones((modem.m, 1)), *amplifier])
         self.terms = np.hstack(groups) * np.sqrt(modem.m)
         self.block = self._least_block = 32 * max(2, modem.n)
         self._linear = groups[1]
@@ -87,12 +91,12 @@ class Screen:
         total = spread.mean() / n
         log_random = -spread / (2 * total) - n / 2 * np.log(2 * np.pi * total)
 
-        def maximise(right: Array, weights: Array) -> _Fit:
+        def maximise(right: Array, weights: Array, least: float = ROUGHNESS) -> _Fit:
             weighted = x.T * weights
-            gram = weighted @ x + 1e-12 * count * np.eye(x.shape[1])
+            gram = weighted @ x + 1e-9 * count * np.eye(x.shape[1])
             coefficients = np.linalg.solve(gram, weighted @ y)
             errors = np.sum((y - x @ coefficients) ** 2, axis=1)
-            variance = max(weights @ errors / (n * right.sum()), _TINY * total)
+            variance = max(weights @ errors / (n * right.sum()), least * total)
             return _Fit(coefficients, variance, float(np.clip(1 - right.mean(), 1e-3, 0.999)))
 
         def expect(fit: _Fit) -> tuple[float, Array, Array]:
@@ -102,10 +106,13 @@ class Screen:
             right = np.exp(log_right - log_either) + _TINY
             return log_either.sum(), right, right * (_TAIL + n) / (_TAIL + errors)
 
-        plain = maximise(np.ones(count), np.ones(count))
+        plain = maximise(np.ones(count), np.ones(count), _TINY)
         starts = [plain, *([self._last] if self._last else [])]
         likelihood, right, weights = max(
-            (expect(_Fit(start.coefficients, start.variance, 0.1)) for start in starts),
+            (
+                expect(_Fit(start.coefficients, start.variance + ROUGHNESS * total, 0.1))
+                for start in starts
+            ),
             key=lambda outcome: outcome[0],
         )
         for _ in range(30):

@@ -8,6 +8,7 @@ from scipy.special import chdtri
 
 from neuralphy.arrays import Array
 from neuralphy.train.online.known import Known
+from neuralphy.train.online.screen import ROUGHNESS
 
 HELD_OUT_EVERY = 8
 # How often one place in a steady window may look like a change, if errors were Gaussian.
@@ -78,14 +79,14 @@ class Window:
         counts = np.cumsum([block.count for block in self.blocks])[places - 1]
         k = self._terms.shape[1]
         n = grams.shape[1] - k
-        # Noise is taken as white, at no less than 100 dB below the signal.
-        floor = 1e-10 * np.trace(grams[-1, k:, k:]) / self.blocks[-1].count
+        # What the terms cannot follow varies with the labels of a block, and is no change.
+        floor = ROUGHNESS * self.blocks[-1].training.y.var(axis=0).sum()
 
         def variances(gram: Array, count: Array | int) -> Array:
             terms, cross = gram[:, :k, :k] + 1e-9 * np.eye(k), gram[:, :k, k:]
             explained = np.sum(cross * np.linalg.solve(terms, cross), axis=(1, 2))
             error = np.trace(gram[:, k:, k:], axis1=1, axis2=2) - explained
-            return np.maximum(error / np.maximum(count - k, 1), floor)
+            return np.maximum(error, 0) / np.maximum(count - k, 1) + floor
 
         whole = variances(before[:1] + after[:1], self.count)
         statistic = k * n + sum(

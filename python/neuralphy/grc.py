@@ -12,6 +12,13 @@ def modem_variable(modem: ModelLike) -> Any:
     return resolve(modem, "modem").to_gnuradio()
 
 
+def default_sync_word(number: int) -> list[complex]:
+    """Sync word 1 or 2 of `digital.ofdm_tx`'s default frame."""
+    from neuralphy.ofdm import FrameFormat
+
+    return FrameFormat().layout.sync_words[number - 1].tolist()
+
+
 def model_is_found_and_readable(model: ModelLike, family: str) -> bool:
     """For a block's `asserts`. GRC shows only the text of one that fails, hence the long name."""
     try:

@@ -46,7 +46,9 @@ def test_ofdm_rx_learns_from_its_packets_and_saves_at_the_stop(method, tmp_path)
     flowgraphs.run(flowgraph)
     learned = neuralphy.load(path)
     assert learned.fingerprint() == block.receiver.demapper.fingerprint()
-    packets = Receiver(FrameFormat(modem=learned), keep_symbols=True).process(warped(30))[20:]
+    receiver = Receiver(FrameFormat(modem=learned), keep_symbols=True)
+    assert receiver.demapper is learned
+    packets = receiver.process(warped(30))[20:]
     errors = [
         np.mean([modem.decide(packet.symbols) != packet.labels for packet in packets])
         for modem in (learned, block.format.modem)
@@ -63,6 +65,21 @@ def test_a_demapper_is_fitted_to_a_recording_with_its_held_out_gain(datatype, tm
     assert (quality["training_frames"], quality["held_out_frames_after"]) == (16, 4)
     assert quality["held_out_gmi_gain"] > 0.1
     assert "held_out_gmi_gain" in result.out
+
+
+def test_a_fitted_demapper_reads_frames_that_the_plain_points_cannot(tmp_path):
+    _, fitted = train("demapper", record(warped(20), tmp_path))
+    noisy = frames(40, 3e-3, "iq_imbalance(2.5, 15)")
+    plain, learned = (
+        len(Receiver(FrameFormat(modem=modem)).process(noisy)) for modem in ("qam-16", fitted)
+    )
+    assert learned >= plain + 10
+
+
+def test_a_decoder_for_another_channel_is_not_used_on_carriers():
+    frame = FrameFormat(modem="ae-64-amplifier")
+    (packet,) = Receiver(frame).process(Transmitter(frame).burst(b"linear" * 50))
+    assert packet.payload == b"linear" * 50
 
 
 def test_the_held_out_frames_are_not_trained_on(tmp_path):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array, Seed
 from neuralphy.blocks.adaptation import BACKLOG, Adaptation
-from neuralphy.blocks.symbol_block import SymbolBlock
+from neuralphy.blocks.symbol_block import LENGTH_KEYS, SymbolBlock
 from neuralphy.errors import InputError, integer
 from neuralphy.files import PathLike
 from neuralphy.models import ModelLike, resolve
@@ -36,7 +36,7 @@ class adaptive_demapper(SymbolBlock):
         save_path: PathLike | None = None,
         force: bool = False,
         seed: Seed = 0,
-        length_tag_key: str | Sequence[str] = "packet_len",
+        length_tag_key: str | Sequence[str] = LENGTH_KEYS,
     ) -> None:
         self._soft, self._pilots = soft, np.array(pilots).reshape(-1)
         self._period = integer("period", period, 0, 1 << 40)

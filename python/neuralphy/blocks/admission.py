@@ -13,6 +13,7 @@ from neuralphy.admission.queue import PacketQueue, Report
 from neuralphy.admission.simulation import checked_requests
 from neuralphy.blocks.background import ModelSaver
 from neuralphy.blocks.base import Block
+from neuralphy.blocks.messages import byte_vector
 from neuralphy.errors import InputError, integer
 from neuralphy.files import PathLike
 from neuralphy.models import ModelLike, resolve
@@ -120,9 +121,7 @@ class pdu_queue(Block):
         return (offered - lost) / (slots * self.queue.link.capacity)
 
     def _on_pdu(self, pdu: Any) -> None:
-        if not (pmt.is_pair(pdu) and pmt.is_u8vector(pmt.cdr(pdu))):
-            raise InputError("expected a PDU of bytes")
-        cells = max(1, math.ceil(pmt.length(pmt.cdr(pdu)) / self._cell_bytes))
+        cells = max(1, math.ceil(pmt.length(byte_vector(pdu)) / self._cell_bytes))
         self.queue.offer(pdu, cells + self._overhead)
 
     def _on_clock(self, message: Any) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from neuralphy.arrays import Array
 from neuralphy.blas import one_thread
 from neuralphy.blocks.base import Block
-from neuralphy.blocks.messages import model_from_message
+from neuralphy.blocks.messages import model_from_message, value_of
 from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError, integer, positive
 from neuralphy.ofdm.estimators import METHODS, EstimatorLike, estimator_for
@@ -53,7 +53,7 @@ class EstimatorBlock(Block):
         self.n0 = None if n0 is None else positive("n0", n0)
 
     def _on_method(self, message: Any) -> None:
-        value = pmt.cdr(message) if pmt.is_pair(message) else message
+        value = value_of(message)
         is_method = pmt.is_symbol(value) and str(value) in METHODS
         self.set_method(str(value) if is_method else model_from_message(message, "estimator"))
 

@@ -9,7 +9,7 @@ from gnuradio import gr
 from neuralphy.arrays import Array
 from neuralphy.blocks.background import ModelSaver
 from neuralphy.blocks.base import SyncBlock
-from neuralphy.blocks.messages import model_from_message
+from neuralphy.blocks.messages import model_from_message, value_of
 from neuralphy.errors import InputError, one_of
 from neuralphy.files import PathLike
 from neuralphy.hebbian import (
@@ -105,7 +105,7 @@ class HebbianBlock(SyncBlock):
                 self.add_item_tag(port, tag)
 
     def _on_freeze(self, message: Any) -> None:
-        value = pmt.to_python(pmt.cdr(message) if pmt.is_pair(message) else message)
+        value = pmt.to_python(value_of(message))
         if not isinstance(value, int | float):
             raise InputError(f"expected true or false, not {value!r}")
         self.set_frozen(bool(value))

@@ -11,6 +11,8 @@ from gnuradio import gr
 from neuralphy.arrays import Array, Seed
 from neuralphy.blocks.background import BackgroundLearner, ModelSaver
 from neuralphy.blocks.base import Block
+from neuralphy.blocks.messages import byte_vector, bytes_pdu, samples_pdu
+from neuralphy.blocks.outbox import Outbox
 from neuralphy.blocks.return_link import ReturnLink
 from neuralphy.errors import InputError
 from neuralphy.files import PathLike
@@ -44,7 +46,7 @@ class _End(Block):
             name, [in_type], [out_type], input_items=_BUFFER_ITEMS, output_items=_BUFFER_ITEMS
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self._pending: Array = np.empty(0, out_type)
+        self._outbox = Outbox()
         self._saver = ModelSaver(self.learned, self.log, save_path, force)
         self.listen("save", self._save_on_message)
 
@@ -52,8 +54,8 @@ class _End(Block):
         """What `save` writes, or None if nothing has been learned."""
         raise NotImplementedError
 
-    def convert(self, items: Array) -> Array:
-        """The output for these input items, which are then consumed."""
+    def convert(self, items: Array) -> None:
+        """Put the output for these input items in the outbox."""
         raise NotImplementedError
 
     def save(self) -> Path:
@@ -65,16 +67,14 @@ class _End(Block):
         return super().stop()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if len(self._pending) else 1]
+        return [0 if self._outbox.size else 1]
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
-        if not len(self._pending):
+        if not self._outbox.size:
             items = inputs[0][: self.most_items]
-            self._pending = self.convert(items)
+            self.convert(items)
             self.consume_each(len(items))
-        count = min(len(outputs[0]), len(self._pending))
-        outputs[0][:count], self._pending = self._pending[:count], self._pending[count:]
-        return count
+        return self._outbox.drain(outputs[0])
 
     def _save_on_message(self, message: Any) -> None:
         self.save()
@@ -115,20 +115,20 @@ class learning_tx(_End):
         self._feedback.close()
         return super().stop()
 
-    def convert(self, items: Array) -> Array:
+    def convert(self, items: Array) -> None:
         transmitter = self.transmitter
         for feedback in self._feedback.receive():
             self._hear(feedback)
         if transmitter.sent - transmitter.last_heard == _FRAMES_OF_PATIENCE:
             self.log.warn("no feedback comes from the receiver; the last good points stay")
         if (transmitter.sent - transmitter.since) % _FRAMES_A_REPORT == 0:
-            self._show_points(_pdu(transmitter.modem.modulate(np.arange(transmitter.modem.m))))
-        return transmitter.frame(items)
+            self._show_points(
+                samples_pdu(transmitter.modem.modulate(np.arange(transmitter.modem.m)))
+            )
+        self._outbox.add(transmitter.frame(items))
 
     def _hear_message(self, message: Any) -> None:
-        if not (pmt.is_pair(message) and pmt.is_u8vector(pmt.cdr(message))):
-            raise InputError("feedback must be a PDU of bytes")
-        self._hear(bytes(pmt.u8vector_elements(pmt.cdr(message))))
+        self._hear(bytes(pmt.u8vector_elements(byte_vector(message))))
 
     def _hear(self, feedback: bytes) -> None:
         try:
@@ -198,8 +198,7 @@ class learning_rx(_End):
         self._feedback.close()
         return super().stop()
 
-    def convert(self, items: Array) -> Array:
-        parts, offset = [self._pending], self.nitems_written(0)
+    def convert(self, items: Array) -> None:
         for delivery in self.receiver.process(items):
             demapper = delivery.choice.demapper
             self._teaching.offer(delivery)
@@ -210,19 +209,17 @@ class learning_rx(_End):
                 self._follow([delivery])
                 self._has_delivered = True
             payload = delivery.payload
-            parts.append(demapper.llr(payload).ravel() if self._soft else demapper.decide(payload))
+            offset = self.nitems_written(0) + self._outbox.size
             self.add_item_tag(0, offset, _FRAME_KEY, pmt.from_long(delivery.header.number))
-            offset += len(parts[-1])
+            self._outbox.add((demapper.llr if self._soft else demapper.decide)(payload).ravel())
             if self.receiver.counters["frames"] % _FRAMES_A_REPORT == 0:
-                self._show_symbols(_pdu(payload[:2048]))
+                self._show_symbols(samples_pdu(payload[:2048]))
                 self._show_status(pmt.to_pmt(self.status()))
-        return np.concatenate(parts, dtype=self._pending.dtype, casting="unsafe")
 
     def _reply(self, feedback: bytes) -> None:
         self._feedback.send(feedback)
         if not pmt.is_null(self.message_subscribers(pmt.intern("feedback"))):
-            vector = pmt.init_u8vector(len(feedback), list(feedback))
-            self._send_feedback(pmt.cons(pmt.make_dict(), vector))
+            self._send_feedback(bytes_pdu(feedback))
 
     def _say(self, text: str) -> None:
         (self.log.warn if text == self.receiver.problem else self.log.info)(text)
@@ -241,7 +238,3 @@ class learning_rx(_End):
 
         with contextlib.suppress(_Stopped):
             self.teacher.learn(deliveries, go_on)
-
-
-def _pdu(samples: Array) -> Any:
-    return pmt.cons(pmt.make_dict(), pmt.init_c32vector(len(samples), samples.tolist()))

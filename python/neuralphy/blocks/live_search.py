@@ -7,6 +7,7 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.blocks.base import SyncBlock
 from neuralphy.blocks.messages import model_message
+from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import integer
 from neuralphy.modem import Constellation
 from neuralphy.modem.search.gradient import GradientSearch
@@ -38,7 +39,7 @@ class constellation_source(SyncBlock):
         self._steps = None if steps is None else integer("steps", steps, 1, 10**9)
         self._samples_per_step = integer("samples_per_step", samples_per_step, 1, 1 << 22)
         self._publish = self.publisher("modem")
-        self._unsent: Array = np.empty(0, np.complex64)
+        self._outbox = Outbox()
         self.set_seed(seed)
         self.listen("restart", self._restart)
 
@@ -50,11 +51,9 @@ class constellation_source(SyncBlock):
         self._frames = self._run(search)
 
     def work(self, inputs: list[Array], outputs: list[Array]) -> int:
-        if not len(self._unsent):
-            self._unsent = next(self._frames)
-        count = min(len(outputs[0]), len(self._unsent))
-        outputs[0][:count], self._unsent = self._unsent[:count], self._unsent[count:]
-        return count
+        if not self._outbox.size:
+            self._outbox.add(next(self._frames))
+        return self._outbox.drain(outputs[0])
 
     def _restart(self, message: object) -> None:
         self.set_seed(self.seed + 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neuralphy.arrays import Array
-from neuralphy.blocks.symbol_block import SymbolBlock
+from neuralphy.blocks.symbol_block import LENGTH_KEYS, SymbolBlock
 from neuralphy.errors import positive
 from neuralphy.models import ModelLike
 from neuralphy.modem import Modem
@@ -17,9 +17,7 @@ class mapper(SymbolBlock):
     A label of M or more is logged and ends the flowgraph.
     """
 
-    def __init__(
-        self, modem: ModelLike, length_tag_key: str | Sequence[str] = "packet_len"
-    ) -> None:
+    def __init__(self, modem: ModelLike, length_tag_key: str | Sequence[str] = LENGTH_KEYS) -> None:
         super().__init__("neuralphy_mapper", np.uint8, np.complex64, modem, length_tag_key)
 
     def items_per_symbol(self, modem: Modem) -> tuple[int, int]:
@@ -32,9 +30,7 @@ class mapper(SymbolBlock):
 class demapper(SymbolBlock):
     """Complex samples in; the most likely label of each symbol out, one a byte."""
 
-    def __init__(
-        self, modem: ModelLike, length_tag_key: str | Sequence[str] = "packet_len"
-    ) -> None:
+    def __init__(self, modem: ModelLike, length_tag_key: str | Sequence[str] = LENGTH_KEYS) -> None:
         super().__init__("neuralphy_demapper", np.complex64, np.uint8, modem, length_tag_key)
 
     def items_per_symbol(self, modem: Modem) -> tuple[int, int]:
@@ -51,7 +47,7 @@ class soft_demapper(SymbolBlock):
     """
 
     def __init__(
-        self, modem: ModelLike, n0: float, length_tag_key: str | Sequence[str] = "packet_len"
+        self, modem: ModelLike, n0: float, length_tag_key: str | Sequence[str] = LENGTH_KEYS
     ) -> None:
         super().__init__("neuralphy_soft_demapper", np.complex64, np.float32, modem, length_tag_key)
         self.set_n0(n0)

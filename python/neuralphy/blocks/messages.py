@@ -1,27 +1,43 @@
-"""Models as messages."""
+"""PDUs, and models as messages."""
 
 from typing import Any
 
-import numpy as np
 import pmt
 
+from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.models import Model, resolve
 from neuralphy.modem import Constellation
 
 
+def bytes_pdu(data: bytes, metadata: Any = pmt.PMT_NIL) -> Any:
+    return pmt.cons(metadata, pmt.init_u8vector(len(data), list(data)))
+
+
+def samples_pdu(samples: Array) -> Any:
+    return pmt.cons(pmt.PMT_NIL, pmt.init_c32vector(len(samples), samples.tolist()))
+
+
+def byte_vector(message: Any) -> Any:
+    """The data of a PDU of bytes, still as a PMT."""
+    if not (pmt.is_pair(message) and pmt.is_u8vector(pmt.cdr(message))):
+        raise InputError("expected a PDU: a pair of metadata and a vector of bytes")
+    return pmt.cdr(message)
+
+
+def value_of(message: Any) -> Any:
+    """The message, or the second half of a pair, as in a PDU or from a Qt message widget."""
+    return pmt.cdr(message) if pmt.is_pair(message) else message
+
+
 def model_message(model: Model) -> Any:
     """A PDU whose bytes are the model's file."""
-    data = np.frombuffer(model.to_bytes(), np.uint8)
-    return pmt.cons(pmt.make_dict(), pmt.init_u8vector(len(data), data.tolist()))
+    return bytes_pdu(model.to_bytes())
 
 
 def model_from_message(message: Any, family: str) -> Any:
-    """The model in a message: its file as bytes, its name or path, or a modem's complex points.
-
-    Any of these may be the second half of a pair, as in a PDU or from a Qt message widget.
-    """
-    value = pmt.cdr(message) if pmt.is_pair(message) else message
+    """The model in a message: its file as bytes, its name or path, or a modem's complex points."""
+    value = value_of(message)
     if pmt.is_u8vector(value):
         return resolve(bytes(pmt.u8vector_elements(value)), family)
     if pmt.is_symbol(value):

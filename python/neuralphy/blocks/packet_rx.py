@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from neuralphy.arrays import Array, Seed
 from neuralphy.blocks.adaptation import Adaptation
 from neuralphy.blocks.base import Block
+from neuralphy.blocks.messages import bytes_pdu, samples_pdu
 from neuralphy.blocks.outbox import Outbox
 from neuralphy.files import PathLike
 from neuralphy.models import ModelLike
@@ -45,12 +46,12 @@ class ofdm_rx(Block):
     logs each packet, and writes no files. `frame_length_tag_key` is not needed.
 
     Packets that pass their CRC leave as a tagged stream of bytes and as PDUs on "pdus", with their
-    number, `snr_db`, `carrier_offset` (cycles a sample), `evm` and `rx_sample`; and `rx_time`, given
-    `sample_rate` or an `rx_rate` tag. "symbols" and "channel" give a recent frame's as complex PDUs
-    for Qt sinks, and "counters" gives a dictionary whenever a count changes.
+    number, `snr_db`, `carrier_offset` (cycles a sample), `evm` and `rx_sample`; and `rx_time`,
+    given `sample_rate` or an `rx_rate` tag. "symbols" and "channel" give a recent frame's as
+    complex PDUs for Qt sinks, and "counters" gives a dictionary whenever a count changes.
 
-    `adapt` ("gaussian" or "elm") makes the demapper learn from packets that pass their CRC, and adds
-    the ports "save" and "learning". `save_path`, `force` and `seed` are as in `adaptive_demapper`.
+    `adapt` ("gaussian" or "elm") makes the demapper learn from packets that pass their CRC, and
+    adds the ports "save" and "learning". See `adaptive_demapper` for `save_path`, `force`, `seed`.
 
     `receiver` is the plain object. Each of `observers` is called with each list of new packets.
     """
@@ -81,8 +82,18 @@ class ofdm_rx(Block):
         seed: Seed = 0,
     ) -> None:
         self.format = FrameFormat(
-            *(fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols),
-            *(bps_header, bps_payload, sync_word1, sync_word2, scramble_bits, modem, code),
+            fft_len,
+            cp_len,
+            occupied_carriers,
+            pilot_carriers,
+            pilot_symbols,
+            bps_header,
+            bps_payload,
+            sync_word1,
+            sync_word2,
+            scramble_bits,
+            modem,
+            code,
         )
         self.receiver = Receiver(self.format, estimator, sample_rate, keep_symbols=True)
         super().__init__(
@@ -176,9 +187,7 @@ class ofdm_rx(Block):
                 position += size
             if "pdus" in self._heard:
                 metadata = functools.reduce(lambda d, e: pmt.dict_add(d, *e), figures, pmt.PMT_NIL)
-                self._send["pdus"](
-                    pmt.cons(metadata, pmt.init_u8vector(size, list(packet.payload)))
-                )
+                self._send["pdus"](bytes_pdu(packet.payload, metadata))
             if self._debug_log:
                 self.log.info(f"{size} bytes: " + ", ".join(f"{k} {v}" for k, v in figures))
         if to_stream:
@@ -211,5 +220,4 @@ class ofdm_rx(Block):
             self._shown = symbols, channel = receiver.latest
             for port, values in ("symbols", symbols[:_SHOWN_SYMBOLS]), ("channel", channel):
                 if port in self._heard:
-                    vector = pmt.init_c32vector(len(values), values.tolist())
-                    self._send[port](pmt.cons(pmt.make_dict(), vector))
+                    self._send[port](samples_pdu(values))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
 from neuralphy.blocks.base import Block
+from neuralphy.blocks.messages import byte_vector
 from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike
@@ -69,8 +70,18 @@ class ofdm_tx(Block):
         burst_tags: bool = True,
     ) -> None:
         self.format = FrameFormat(
-            *(fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols),
-            *(bps_header, bps_payload, sync_word1, sync_word2, scramble_bits, modem, code),
+            fft_len,
+            cp_len,
+            occupied_carriers,
+            pilot_carriers,
+            pilot_symbols,
+            bps_header,
+            bps_payload,
+            sync_word1,
+            sync_word2,
+            scramble_bits,
+            modem,
+            code,
         )
         self.transmitter = Transmitter(self.format, rolloff, level)
         # A tagged-stream block downstream needs a whole burst in the buffer.
@@ -110,9 +121,7 @@ class ofdm_tx(Block):
         return super().stop()
 
     def _take_pdu(self, message: Any) -> None:
-        if not (pmt.is_pair(message) and pmt.is_u8vector(pmt.cdr(message))):
-            raise InputError("a PDU is a pair of metadata and a vector of bytes")
-        payload = bytearray(pmt.u8vector_elements(pmt.cdr(message)))
+        payload = bytearray(pmt.u8vector_elements(byte_vector(message)))
         items = pmt.dict_items(pmt.car(message))
         entries = [pmt.nth(index, items) for index in range(pmt.length(items))]
         job = _Job(len(payload), payload, [(pmt.car(entry), pmt.cdr(entry)) for entry in entries])

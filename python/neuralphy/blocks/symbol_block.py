@@ -10,11 +10,14 @@ from gnuradio import gr
 from neuralphy.arrays import Array
 from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import model_from_message
+from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Modem
 
 MAX_LABELS = 256
+LENGTH_KEYS = ("packet_len", "packet_length")
+"""The defaults of GRC's stock blocks, and of the OFDM blocks in Python."""
 _BUFFER_ITEMS = 1 << 18
 _END_OF_BURST = pmt.intern("tx_eob")
 
@@ -41,7 +44,7 @@ class SymbolBlock(Block):
         self._length_keys = [pmt.intern(key) for key in keys if key]
         self._packet_end = 0
         # What is left of a symbol that did not fit in the output buffer.
-        self._remainder: Array = np.empty(0, out_type)
+        self._remainder = Outbox()
         self.set_modem(modem)
         self._active = self.modem
         self.listen("modem", lambda message: self.set_modem(model_from_message(message, "modem")))
@@ -67,11 +70,11 @@ class SymbolBlock(Block):
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         self._adopt_modem()
-        return [0 if len(self._remainder) else self.items_per_symbol(self._active)[0]]
+        return [0 if self._remainder.size else self.items_per_symbol(self._active)[0]]
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         items, out = inputs[0], outputs[0]
-        if not len(self._remainder):
+        if not self._remainder.size:
             taken, given = self.items_per_symbol(self._active)
             count = min(len(items) // taken, max(1, len(out) // given))
             if self.modem is not self._active and self._items_left_in_packet() >= taken:
@@ -83,10 +86,8 @@ class SymbolBlock(Block):
             self.consume_each(count * taken)
             if fits:
                 return count * given
-            self._remainder = target
-        count = min(len(out), len(self._remainder))
-        out[:count], self._remainder = self._remainder[:count], self._remainder[count:]
-        return count
+            self._remainder.add(target)
+        return self._remainder.drain(out)
 
     def _items_left_in_packet(self) -> int:
         return self._packet_end - self.nitems_read(0)

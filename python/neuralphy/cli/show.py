@@ -44,9 +44,7 @@ def command(
     plots = importlib.import_module(f"neuralphy.plots.{families[0]}")
     if channel:
         trials = [
-            evaluate.ModemTrial(
-                modem, channel, ["ser", "gmi"] if modem.m.bit_count() == 1 else None
-            )
+            evaluate.ModemTrial(modem, channel, ["ser", "gmi"] if modem.has_bits else None)
             for modem in models
         ]
         with progress_bar("Measuring") as progress:

@@ -40,15 +40,14 @@ class ModemTrial(Trial):
         self.modem: Modem = resolve(modem, "modem")
         self.chain = before_noise(channel)
         self.name = self.modem.name
-        has_bits = self.modem.m.bit_count() == 1
-        offered = ("ber", "ser", "gmi") if has_bits else ("ser",)
+        offered = ("ber", "ser", "gmi") if self.modem.has_bits else ("ser",)
         self.metrics = self._choose(offered[:2] if metrics is None else metrics, offered)
-        self.bits = self.modem.bits_per_symbol if has_bits else 1
+        self.bits = self.modem.bits_per_symbol if self.modem.has_bits else 1
         self.batch = _BATCH_SAMPLES // self.modem.samples_per_symbol
         self._plain = isinstance(self.modem, Constellation)
         self.equalise = bool(self.chain.stages) and (self._plain if equalise is None else equalise)
         self.setting = describe(self.chain) + ("; equalised" if self.equalise else "")
-        self._gain, self._distortion = self._linear_fit() if self.equalise else (1, 0)
+        self._gain, self._distortion = self._linear_fit() if self.equalise else (1 + 0j, 0.0)
         amplifiers = [stage for stage in self.chain.stages if isinstance(stage, Rapp | Saleh)]
         self._signal = _saturated_power(amplifiers[-1]) if amplifiers else self.modem.n0_at(0)
 

@@ -1,4 +1,4 @@
-"""The model file: safetensors, whose metadata holds text and JSON. See docs/formats.md."""
+"""The model file: safetensors, whose metadata holds text and JSON. See docs/model-format.md."""
 
 import json
 from dataclasses import dataclass

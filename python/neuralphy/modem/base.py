@@ -28,6 +28,9 @@ class Modem(Model):
     bit first. A subclass defines the decoder, as `_decide` and `_llr`.
     """
 
+    for_carriers = False
+    """Whether the decoder was fitted to equalised OFDM carriers. `ofdm_rx` uses no other."""
+
     def __init__(self, points: ArrayLike) -> None:
         super().__init__()
         self.points = _checked_points(points)
@@ -35,6 +38,11 @@ class Modem(Model):
         self.n: int = self.points.shape[1]
         self.samples_per_symbol = (self.n + 1) // 2
         self._samples = to_samples(self.points).astype(np.complex64)
+
+    @property
+    def has_bits(self) -> bool:
+        """Whether M is a power of two, as `bits_per_symbol` and `llr` need."""
+        return self.m.bit_count() == 1
 
     @property
     def bits_per_symbol(self) -> int:

@@ -23,6 +23,8 @@ class GaussianModem(Modem):
     Point j arrives as a Gaussian with mean `means[j]` and covariance `spreads[j] + n0/2 · I`.
     `spreads`, (M, N, N), is what the channel adds beside white noise, so the LLRs stay calibrated
     as n0 changes. `n0` is the noise that the decoder was fitted at, which `decide` assumes.
+
+    The file holds `points`, `means`, `spreads`, and the settings `n0` and `for_carriers`.
     """
 
     kind = "modem.gaussian"
@@ -84,11 +86,13 @@ class GaussianModem(Modem):
 
     def parts(self) -> Parts:
         tensors = {"points": self.points, "means": self.means, "spreads": self.spreads}
-        return tensors, {"n0": self.n0}
+        return tensors, {"n0": self.n0, "for_carriers": self.for_carriers}
 
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "GaussianModem":
-        return cls(tensors["points"], tensors["means"], tensors["spreads"], config["n0"])
+        modem = cls(tensors["points"], tensors["means"], tensors["spreads"], config["n0"])
+        modem.for_carriers = bool(config.get("for_carriers"))
+        return modem
 
 
 @functools.cache

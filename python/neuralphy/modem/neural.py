@@ -23,7 +23,7 @@ class NeuralModem(Modem):
     trained within that many dB of `n0`, and takes 10·log10(n0'/n0)/span_db as a last input. Below
     the span it is run at the span's edge, because distortion does not vanish with the noise.
 
-    The file holds `points`, the layers `decoder.*`, and the settings `n0` and `span_db`.
+    The file holds `points`, the layers `decoder.*`, and `n0`, `span_db` and `for_carriers`.
     """
 
     kind = "modem.neural"
@@ -81,9 +81,12 @@ class NeuralModem(Modem):
 
     def parts(self) -> Parts:
         tensors, config = self.network.parts("decoder")
-        return tensors | {"points": self.points}, config | {"n0": self.n0, "span_db": self.span_db}
+        settings = {"n0": self.n0, "span_db": self.span_db, "for_carriers": self.for_carriers}
+        return tensors | {"points": self.points}, config | settings
 
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "NeuralModem":
         network = Network.from_parts("decoder", tensors, config)
-        return cls(tensors["points"], network, config["n0"], config["span_db"])
+        modem = cls(tensors["points"], network, config["n0"], config["span_db"])
+        modem.for_carriers = bool(config.get("for_carriers"))
+        return modem

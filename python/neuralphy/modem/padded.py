@@ -29,8 +29,8 @@ class PaddedModem(GaussianModem):
         return self._whole.llr(y, n0, out) if np.iscomplexobj(y) else super().llr(y, n0, out)
 
     def parts(self) -> Parts:
-        tensors, config = self._whole.parts()
-        return tensors | {"points": self.points}, config
+        tensors, config = super().parts()
+        return tensors | {"means": self._whole.means, "spreads": self._whole.spreads}, config
 
 
 def gaussian_modem(points: Array, means: Array, spreads: Array, n0: float) -> GaussianModem:

@@ -58,6 +58,9 @@ class Receiver:
         self._acquisition = Acquisition(framing)
         self._header = HeaderReader(framing, smoother)
         self._payload = PayloadReader(framing, smoother, keep_symbols)
+        # Any other decoder was made for another channel: a carrier is linear, with Gaussian noise.
+        if format.modem.for_carriers:
+            self.demapper = format.modem
         self._timeline = Timeline(sample_rate)
 
         self._lookback = self._detector.behind + self._acquisition.margin
@@ -90,7 +93,7 @@ class Receiver:
         array = np.asarray(samples)
         if array.ndim != 1 or (array.dtype.kind != "c" and array.size):
             raise InputError(
-                f"samples must be complex, in one dimension; not {array.dtype} of shape {array.shape}"
+                f"samples must be a complex vector, not {array.dtype} of shape {array.shape}"
             )
         packets = []
         for start in range(0, len(array), _PIECE):
@@ -182,7 +185,7 @@ class Receiver:
         self._reading = Frames.joined(reading)
 
     def _read_payloads(self) -> list[Packet]:
-        packets = []
+        packets: list[Packet] = []
         while True:
             ready, waiting = self._arrived(self._reading)
             if not len(ready):

@@ -47,7 +47,7 @@ class Transmitter:
         """The complex64 samples of one packet."""
         return self.bursts([payload])[0]
 
-    def bursts(self, payloads: Iterable[bytes]) -> list[Array]:
+    def bursts(self, payloads: Iterable[bytes | bytearray]) -> list[Array]:
         """The bursts of many packets, made together, which is several times quicker."""
         packets = [_as_bytes(payload) for payload in payloads]
         framing = self.format.framing

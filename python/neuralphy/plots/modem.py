@@ -130,7 +130,7 @@ def _draw_curves(panel: Any, modems: Sequence[Modem]) -> None:
         style = {"color": f"C{index}", "linestyle": "-" if plain else "--"}
         label = literal(modem.name) + ("" if plain else " (points alone)")
         errors.semilogy(snr_db, metrics.awgn_ser(modem, snr_db).clip(1e-30), label=label, **style)
-        if modem.m.bit_count() == 1:
+        if modem.has_bits:
             rates.plot(snr_db, metrics.awgn_gmi(modem, snr_db), **style)
     errors.set(ylabel="Symbol error rate", ylim=(_LOWEST_SER, 1))
     errors.legend(fontsize="small")

@@ -15,6 +15,7 @@ from gnuradio import gr, uhd
 
 from neuralphy.arrays import Array
 from neuralphy.blocks.base import WORK_DONE, Block
+from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError
 from neuralphy.radio.stream import CHUNK, POLL_SECONDS, Chunk, Sink, Source
 
@@ -116,7 +117,7 @@ class _BurstSource(Block):
     def __init__(self) -> None:
         super().__init__("neuralphy_bursts", None, [np.complex64], output_items=4 * CHUNK)
         self._bursts: queue.Queue[Array | None] = queue.Queue(2)
-        self._rest: Array = np.empty(0, np.complex64)
+        self._outbox = Outbox()
 
     def put(self, burst: Array | None) -> None:
         try:
@@ -125,7 +126,7 @@ class _BurstSource(Block):
             raise InputError(f"the USRP has taken no burst for {_STALL_SECONDS:g} s") from None
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
-        if not len(self._rest):
+        if not self._outbox.size:
             try:
                 burst = self._bursts.get(timeout=POLL_SECONDS)
             except queue.Empty:
@@ -134,10 +135,8 @@ class _BurstSource(Block):
                 return WORK_DONE
             length = pmt.from_long(len(burst))
             self.add_item_tag(0, self.nitems_written(0), pmt.intern(_LENGTH_KEY), length)
-            self._rest = burst
-        count = min(len(outputs[0]), len(self._rest))
-        outputs[0][:count], self._rest = self._rest[:count], self._rest[count:]
-        return count
+            self._outbox.add(burst)
+        return self._outbox.drain(outputs[0])
 
 
 class _ChunkSink(Block):

@@ -73,7 +73,7 @@ def check_alive(sent: Array, received: Array) -> None:
 def measured_quality(modem: Modem, y: Array, labels: Array, n0: float) -> dict[str, float]:
     """The symbol error rate and, where symbols carry whole bits, the GMI in bits a symbol."""
     quality = {"ser": float(np.mean(modem.decide(y) != labels))}
-    if modem.m.bit_count() == 1:
+    if modem.has_bits:
         quality["gmi"] = gmi_from_llrs(modem.llr(y, n0), labels)
     return quality
 

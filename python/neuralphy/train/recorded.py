@@ -80,7 +80,7 @@ class RecordedFrames:
         before, after = (
             start.bits_per_symbol - loss(each, n0, held_out) for each in (receiver.demapper, modem)
         )
-        receiver.demapper = modem
+        modem.for_carriers, receiver.demapper = True, modem
         modem.quality = self._counts(self._replay(receiver)) | {
             "held_out_gmi_before": before,
             "held_out_gmi_after": after,

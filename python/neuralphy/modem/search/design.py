@@ -117,6 +117,6 @@ def _in_white_noise(unit: Constellation, snr_db: float) -> dict[str, float]:
     """The figures of points whose limit, mean or peak, is a power of 1."""
     mean_snr_db = snr_db + 10 * np.log10(unit.n0_at(0))
     quality = {"snr_db": float(snr_db), "ser": float(metrics.awgn_ser(unit, mean_snr_db))}
-    if unit.m.bit_count() == 1:
+    if unit.has_bits:
         quality["gmi"] = float(metrics.awgn_gmi(unit, mean_snr_db))
     return quality

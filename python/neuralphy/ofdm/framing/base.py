@@ -74,6 +74,7 @@ class Framing(ABC):
         self.header_modem = header_modem
         self.header_symbols = header_symbols
         self.modem = modem
+        modem.for_carriers = True
         self.scale = scale
         self.code = code
         self.head_symbols = len(preamble) + header_symbols
@@ -170,7 +171,7 @@ class Framing(ABC):
 
     def encode(self, blocks: Array, numbers: Array, code: int) -> Array:
         """The modem labels of blocks of one size: (frames, label_count)."""
-        scrambled = blocks ^ self._scrambler(numbers, blocks.shape[1])
+        scrambled: Array = blocks ^ self._scrambler(numbers, blocks.shape[1])
         bits = self._protect(np.unpackbits(scrambled, axis=1, bitorder=self.bit_order), code)
         width = self.modem.bits_per_symbol
         padded = np.zeros((len(bits), -(-bits.shape[1] // width), width), np.uint8)

@@ -47,7 +47,6 @@ class OwnFraming(Framing):
     periodic_words = 2
 
     def __init__(self, layout: Layout, modem: Modem, code: int) -> None:
-        # A carrier is a linear channel with Gaussian noise, whatever the modem was trained for.
         nearest = Constellation(modem.points)
         nearest.name = modem.name
         first, *rest = layout.sync_words

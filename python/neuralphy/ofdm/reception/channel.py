@@ -71,7 +71,7 @@ class Smoother:
 
     def __init__(self, framing: Framing, estimator: EstimatorLike) -> None:
         layout = framing.layout
-        self.sounded = layout.used[framing.preamble.any(axis=0)[layout.used]]
+        self.sounded = layout.used[framing.preamble[:, layout.used].any(axis=0)]
         grid = Grid(layout.fft_len, layout.carriers[self.sounded], layout.carriers[layout.used])
         self.estimator = estimator_for(estimator, grid, layout.cp_len)
 

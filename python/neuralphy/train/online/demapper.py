@@ -17,7 +17,7 @@ from neuralphy.modem import Constellation, Modem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.train.online.elm import ExtremeLearningMachine
 from neuralphy.train.online.gaussian import GaussianFit
-from neuralphy.train.online.known import Known, has_bits, loss
+from neuralphy.train.online.known import Known, loss
 from neuralphy.train.online.screen import Screen
 from neuralphy.train.online.window import Window
 
@@ -202,9 +202,9 @@ class OnlineDemapper:
         lost = loss(*candidate, held_out)
         if not lost <= loss(*self._state, held_out):
             return False
-        modem.name = f"{self.start.name}-adapted"
+        modem.name, modem.for_carriers = f"{self.start.name}-adapted", self.start.for_carriers
         modem.quality = {"known_symbols": self._window.count, "n0": candidate[1]}
-        if has_bits(modem):
+        if modem.has_bits:
             modem.quality["held_out_gmi"] = modem.bits_per_symbol - lost
         self._state = candidate
         return True

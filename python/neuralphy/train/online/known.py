@@ -39,13 +39,9 @@ class Known:
 def loss(modem: Modem, n0: float, known: Known) -> float:
     """The bits lost a symbol; or the error rate, where symbols carry no whole bits."""
     y = known.y if known.y.shape[1] == modem.n else to_samples(known.y)
-    if not has_bits(modem):
+    if not modem.has_bits:
         return float(np.mean(modem.decide(y) != known.labels))
     return float(bits_lost(modem.llr(y, known.n0 if known.n0.all() else n0), known.labels).mean())
-
-
-def has_bits(modem: Modem) -> bool:
-    return modem.m.bit_count() == 1
 
 
 def sums_by_label(values: Array, labels: Array, m: int) -> Array:

@@ -1,14 +1,11 @@
-"""Admission control: link Q, a change of traffic, other links, and the time of a decision.
-
-Arguments choose among the parts q, change and others; with none, all run.
-"""
+"""Admission control: link Q, a change of traffic, other links, and the time of a decision."""
 
 import dataclasses
 import sys
 
 import numpy as np
 
-from harness import SHARED_DATA, Report, best_seconds
+from harness import SHARED_DATA, best_seconds, main
 from neuralphy.admission import Controller, Link, Source, Traffic, on_off, read_sources, simulate
 from neuralphy.admission.study import HINDSIGHT, LEARNED, compare
 
@@ -111,17 +108,7 @@ def others(report):
     report.value("worst loss over the target", max(ratios), at_most=1)
 
 
-def main():
-    parts = {"q": link_q, "change": change, "others": others}
-    if not set(sys.argv[1:]) <= set(parts):
-        sys.exit(__doc__)
+if __name__ == "__main__":
     if not SHARED_DATA.is_dir():
         sys.exit(f"This benchmark replays the traffic traces in {SHARED_DATA}, which is absent.")
-    report = Report()
-    for name in sys.argv[1:] or parts:
-        parts[name](report)
-    report.finish()
-
-
-if __name__ == "__main__":
-    main()
+    main(link_q, change, others)

@@ -1,13 +1,12 @@
 """The shipped autoencoders beside Hamming (7,4) and QAM, and the two decoders beside each other."""
 
-import argparse
 import time
 
 import numpy as np
 from scipy import optimize
 
 import neuralphy
-from harness import Report, best_seconds
+from harness import best_seconds, main
 from neuralphy import channels, train
 from neuralphy.arrays import to_bits
 from neuralphy.modem import Constellation, metrics, qam
@@ -91,12 +90,5 @@ def decoders(report):
         report.value(f"{decoder}: llr()", len(y) / seconds / 1e6, "Msym/s")
 
 
-PARTS = {part.__name__: part for part in (hamming, amplifier, decoders)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=PARTS, action="append")
-    report = Report()
-    for name in parser.parse_args().part or PARTS:
-        PARTS[name](report)
-    report.finish()
+    main(hamming, amplifier, decoders)

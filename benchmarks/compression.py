@@ -1,26 +1,27 @@
 """NMSE against bits for each compressor of channel responses."""
 
-import argparse
+from pathlib import Path
 
 import numpy as np
 
 import neuralphy
-from harness import SHARED_DATA, Report, best_seconds
+from harness import SHARED_DATA, best_seconds, main
 from neuralphy.channels.multipath import ENSEMBLE_E
-from neuralphy.plots import check_picture_path, new_figure, save_figure
+from neuralphy.plots import new_figure, save_figure
 from neuralphy.plots.compressor import draw_curves
 from neuralphy.train.compressors import METHODS, compressor
 
 TARGET_DB = -15
 FOLDS = 3
 SEED = 2718
+PICTURE = Path(__file__).resolve().parents[1] / "build" / "compression.png"
 
 
-def curves(splits, sizes):
+def curves(splits, budgets):
     """{method: {bits: NMSE in dB}}, pooled over the held-out responses of every split."""
     found = {}
     for method in METHODS:
-        for bits in sizes:
+        for bits in budgets:
             errors = [
                 10 ** (compressor(bits, training, method=method).nmse_db(held_out) / 10)
                 for training, held_out in splits
@@ -52,25 +53,18 @@ def measured_splits():
     return [(rng.permutation(h[fold != k]), h[fold == k]) for k in range(FOLDS)]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plot", help="draw the curves in this picture")
-    parser.add_argument("--speed-only", action="store_true")
-    options, report, panels = parser.parse_args(), Report(), {}
-    if options.plot:
-        check_picture_path(options.plot)
-    h = ENSEMBLE_E.responses(64, 20_000, SEED)
-
+def speed(report):
     report.section("Speed of csi-48")
-    model = neuralphy.load("csi-48")
+    model, h = neuralphy.load("csi-48"), ENSEMBLE_E.responses(64, 20_000, SEED)
     code = model.compress(h)
     report.value("compress", len(h) / best_seconds(lambda: model.compress(h)), "responses/s")
     report.value("recover", len(h) / best_seconds(lambda: model.recover(code)), "responses/s")
-    if options.speed_only:
-        report.finish()
 
+
+def sizes(report):
     report.section("Ensemble E")
-    panels["Ensemble E"] = found = curves([(ENSEMBLE_E, h)], [16, 32, 48, 64, 80])
+    found = curves([(ENSEMBLE_E, ENSEMBLE_E.responses(64, 20_000, SEED))], [16, 32, 48, 64, 80])
+    panels = {"Ensemble E": found}
     compare(report, found)
     report.section(f"measured_csi, in {FOLDS} folds by recording")
     if (SHARED_DATA / "measured_csi.npz").exists():
@@ -79,15 +73,16 @@ def main():
         compare(report, found, least_saving=30)
     else:
         print("  skipped: the recordings are not in ../shared/data")
-    if options.plot:
-        figure = new_figure(5.2 * len(panels), 4)
-        row = figure.subplots(1, len(panels), squeeze=False)[0]
-        for axes, (title, found) in zip(row, panels.items(), strict=True):
-            draw_curves(axes, found, title)
-            axes.axhline(TARGET_DB, color="k", linestyle=":", linewidth=1)
-        save_figure(figure, options.plot)
-    report.finish()
+
+    figure = new_figure(5.2 * len(panels), 4)
+    row = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (title, found) in zip(row, panels.items(), strict=True):
+        draw_curves(axes, found, title)
+        axes.axhline(TARGET_DB, color="k", linestyle=":", linewidth=1)
+    PICTURE.parent.mkdir(exist_ok=True)
+    save_figure(figure, PICTURE, force=True)
+    print(f"  The curves are drawn in {PICTURE}")
 
 
 if __name__ == "__main__":
-    main()
+    main(speed, sizes)

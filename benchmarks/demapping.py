@@ -1,7 +1,5 @@
 """The mapper and the demappers in a flowgraph, beside GNU Radio's own and Sionna's."""
 
-import argparse
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +8,9 @@ import pmt
 from gnuradio import blocks, digital, gr
 
 import neuralphy
-from harness import Report, best_seconds, run_with_sionna
+from harness import best_seconds, flowgraph_seconds, main, run_with_sionna
+from neuralphy.arrays import to_bits
+from neuralphy.blas import one_thread
 from neuralphy.blocks import demapper, mapper, soft_demapper
 from neuralphy.modem import Constellation
 
@@ -48,10 +48,7 @@ def rate(make_block: Callable[[], object], items, per_symbol=1, packet=0):
         head = blocks.head(items.itemsize, symbols * per_symbol)
         sink = blocks.null_sink(block.output_signature().sizeof_stream_item(0))
         flowgraph.connect(make_source(items.tolist(), True, 1, tags), head, block, sink)
-        start = time.perf_counter()
-        flowgraph.start()
-        gr.top_block_wait_unlocked(flowgraph._impl)  # `wait` polls, in steps of 0.1 s.
-        return symbols / (time.perf_counter() - start)
+        return symbols / flowgraph_seconds(flowgraph)
 
     speed = measure(20_000)
     speed = measure(int(speed * SECONDS / 4))
@@ -123,12 +120,35 @@ def functions(report):
         report.value(f"llr of one symbol, M = {m}", one * 1e6, "µs")
 
 
-PARTS = {part.__name__: part for part in (flowgraphs, shapes, neural, functions)}
+def numpy_llrs(modem, y, rows):
+    """The quickest that we found in NumPy: two products and one exp, on blocks that fit the cache.
+
+    It is not even exact, since a bit's sum underflows where its LLR is beyond about 87.
+    """
+    points, bits = modem.points, to_bits(np.arange(modem.m), modem.bits_per_symbol)
+    weights = (np.column_stack([2 * points, -np.sum(points**2, axis=1)]) / N0).astype("f4")
+    members = np.vstack([bits.T, 1 - bits.T]).astype("f4")
+    features = np.stack([y.real, y.imag, np.ones(len(y), "f4")])
+    for start in range(0, len(y), rows):
+        scores = weights @ features[:, start : start + rows]
+        scores -= scores.max(axis=0)
+        ones, zeros = np.split(members @ np.exp(scores.clip(-87, out=scores), out=scores), 2)
+        yield np.log(ones / zeros).T
+
+
+@one_thread()
+def vectorised(report):
+    report.section("Why the loop is C++: NumPy alone, with no scheduler, beside the stock block")
+    for m in HARD_TARGETS:
+        modem = arbitrary(m)
+        y = samples_for(modem)
+        seconds = min(
+            best_seconds(lambda: list(numpy_llrs(modem, y, numbers // m)))  # noqa: B023
+            for numbers in (1 << 14, 1 << 16, 1 << 18)
+        )
+        stock = rate(lambda: stock_soft_decoder(modem), y)  # noqa: B023
+        report.ratio(f"LLRs in NumPy, M = {m}", len(y) / seconds / 1e6, stock, UNIT)
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=PARTS, action="append")
-    report = Report()
-    for name in parser.parse_args().part or PARTS:
-        PARTS[name](report)
-    report.finish()
+    main(flowgraphs, shapes, neural, functions, vectorised)

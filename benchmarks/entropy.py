@@ -1,4 +1,4 @@
-"""Rényi entropy beside NumPy. Arguments choose among: batch exact tolerance large planes probe."""
+"""Rényi entropy beside NumPy."""
 
 import resource
 import subprocess
@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from harness import Report, best_seconds
+from harness import best_seconds, main
 from neuralphy.information import PlaneLog, entropies, entropy, kernel_width
 
 ALPHA = 1.01
@@ -123,17 +123,6 @@ def probe(report):
     report.ratio("million items/s", ours, run(lambda: blocks.null_sink(8)), "")
 
 
-def main():
-    parts = {part.__name__: part for part in (batch, exact, tolerance, large, planes, probe)}
-    # A child's peak memory counts its parent's, so that part goes first.
-    chosen = sorted(sys.argv[1:] or parts, key=lambda part: part != "large")
-    if unknown := set(chosen) - set(parts):
-        sys.exit(f"unknown part {unknown.pop()!r}; choose among {', '.join(parts)}")
-    report = Report()
-    for part in chosen:
-        parts[part](report)
-    report.finish()
-
-
 if __name__ == "__main__":
-    main()
+    # A child's peak memory counts its parent's, so `large` goes first.
+    main(large, batch, exact, tolerance, planes, probe)

@@ -1,15 +1,11 @@
-"""The learned channel estimators against LMMSE and least squares.
+"""The learned channel estimators against LMMSE and least squares."""
 
-Arguments select parts: ensemble, measured, unusual, link, speed, blocks. The default is all.
-"""
-
-import sys
 import timeit
 
 import numpy as np
 
 import neuralphy
-from harness import SHARED_DATA, Report, best_seconds
+from harness import SHARED_DATA, best_seconds, flowgraph_seconds, main
 from neuralphy.channels.multipath import ENSEMBLE_E, Paths
 from neuralphy.channels.noise import complex_normal
 from neuralphy.channels.responses import unit_power
@@ -169,7 +165,7 @@ def flowgraphs(report):
             )
             chain = [make() for make in makers]
             graph.connect(source, blocks.head(512, count), *chain, blocks.null_sink(512))
-            graph.run()
+            flowgraph_seconds(graph)
 
         return count * 80 / best_seconds(run, repeats=2) / 1e6
 
@@ -196,13 +192,12 @@ def flowgraphs(report):
     report.value("comb_estimator", rate(y[:, 0] + 1, 40_000, neuralphy.blocks.comb_estimator), unit)
 
 
-PARTS = {part.__name__: part for part in (ensemble, measured, unusual, link, speed)}
-PARTS["blocks"] = flowgraphs
+def training(report):
+    report.section("Training with the default settings")
+    for name, grid in GRIDS.items():
+        seconds = best_seconds(lambda grid=grid: neuralphy.train.estimator(grid), repeats=1)
+        report.value(name, seconds, "s", at_most=300)
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"unknown part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
-    results = Report()
-    for chosen in sys.argv[1:] or PARTS:
-        PARTS[chosen](results)
-    results.finish()
+    main(ensemble, measured, unusual, link, speed, flowgraphs, training)

@@ -1,7 +1,9 @@
 """What the benchmarks share: timing, and a report that fails when a target is missed."""
 
+import argparse
 import math
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -20,6 +22,20 @@ def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         best = min(best, time.perf_counter() - start)
     return best
+
+
+def flowgraph_seconds(flowgraph) -> float:
+    """Run a finite flowgraph. Its own `wait` polls, and would round the time up to 0.1 s."""
+    from gnuradio import gr
+
+    start = time.perf_counter()
+    flowgraph.start()
+    gr.top_block_wait_unlocked(flowgraph._impl)
+    return time.perf_counter() - start
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
 
 
 def run_with_sionna(script: Path, *arguments: object) -> str | None:
@@ -89,3 +105,18 @@ class Report:
             if not met:
                 self._missed.append(case)
         print(f"  {case:<52} {text}", flush=True)
+
+
+def main(*parts: Callable[[Report], None]) -> NoReturn:
+    """Run the parts that the command line names, or all, in the order given here."""
+    names = [part.__name__ for part in parts]
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(names)}")
+    chosen = parser.parse_args().parts or names
+    if unknown := set(chosen) - set(names):
+        parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(names)}")
+    report = Report()
+    for part in parts:
+        if part.__name__ in chosen:
+            part(report)
+    report.finish()

@@ -6,15 +6,16 @@ from scipy.linalg import subspace_angles
 from sklearn.decomposition import IncrementalPCA
 
 import neuralphy
-from harness import Report, best_seconds
+from harness import best_seconds, flowgraph_seconds, main
 from neuralphy.channels.noise import complex_normal
 from neuralphy.hebbian import Decorrelator, PrincipalSubspace
 
 SAMPLES = 400_000
 STREAMED = 8_000_000
+rng = np.random.default_rng(0)
 
 
-def mixture(channels, rng, real=False):
+def mixture(channels, real=False):
     """Three sources, the weakest at twice the amplitude of the rest, and their mixing matrix."""
     normal = rng.standard_normal if real else lambda shape: complex_normal(rng, shape)
     mixing = np.linalg.qr(normal((channels, channels)))[0] * ([4, 3, 2] + [1] * (channels - 3))
@@ -25,9 +26,9 @@ def degrees_off(weights, mixing):
     return np.degrees(subspace_angles(weights.conj().T, mixing[:, :3]).max())
 
 
-def accuracy(report, rng):
+def accuracy(report):
     report.section("12 complex inputs, 400,000 samples")
-    x, mixing = mixture(12, rng)
+    x, mixing = mixture(12)
     for gain in (0.001, 1, 1000):
         network = PrincipalSubspace(12, 3)
         network.process(gain * x)
@@ -40,7 +41,7 @@ def accuracy(report, rng):
     report.value("output covariance from I, spectral norm", error, at_most=0.05)
 
 
-def antennas(report, rng):
+def antennas(report):
     report.section("Four antennas, 400,000 samples")
     wanted, other = np.exp(1j * np.pi * np.outer(np.sin(np.radians([0, 20])), range(4)))
     signal, interferer = complex_normal(rng, (2, SAMPLES, 1))
@@ -72,14 +73,14 @@ def streamed_rate(block, vector, x):
     def run():
         for head in heads:
             head.reset()
-        flowgraph.run()
+        flowgraph_seconds(flowgraph)
 
     return STREAMED / best_seconds(run, repeats=2) / 1e6
 
 
-def flowgraphs(report, rng):
+def flowgraphs(report):
     report.section("8 complex channels in a flowgraph")
-    x = mixture(8, rng)[0][:65_536]
+    x = mixture(8)[0][:65_536]
     sizes = {"principal_subspace": (8, 3), "decorrelator": (8,), "whitened_subspace": (8, 3)}
     for name, size in sizes.items():
         for vector in (True, False):
@@ -91,9 +92,9 @@ def flowgraphs(report, rng):
     report.value("decorrelator, one channel 60 dB stronger", rate, "M samples/s", at_least=5)
 
 
-def against_incremental_pca(report, channels, rng):
+def against_incremental_pca(report, channels):
     report.section(f"{channels} real channels to 3, learning and output, beside IncrementalPCA")
-    x, mixing = mixture(channels, rng, real=True)
+    x, mixing = mixture(channels, real=True)
     x = x.astype(np.float32)
     # Like the peer, we forget nothing here.
     ours = PrincipalSubspace(channels, 3, memory=SAMPLES)
@@ -108,15 +109,10 @@ def against_incremental_pca(report, channels, rng):
     report.ratio("subspace error", *errors, "degrees", lower_is_better=True, at_least=0.95)
 
 
-def main():
-    report, rng = Report(), np.random.default_rng(0)
-    accuracy(report, rng)
-    antennas(report, rng)
-    flowgraphs(report, rng)
-    for channels in (8, 32):
-        against_incremental_pca(report, channels, rng)
-    report.finish()
+def incremental_pca(report):
+    for channels in 8, 32:
+        against_incremental_pca(report, channels)
 
 
 if __name__ == "__main__":
-    main()
+    main(accuracy, antennas, flowgraphs, incremental_pca)

@@ -1,6 +1,5 @@
 """The packet radio beside digital.ofdm_tx and ofdm_rx. See docs/benchmarks/link.md."""
 
-import argparse
 import functools
 import itertools
 import tempfile
@@ -17,7 +16,7 @@ from gnuradio.digital import ofdm_txrx
 from scipy import fft
 
 import neuralphy.blocks
-from harness import Report
+from harness import Report, main
 from neuralphy.arrays import Array
 from neuralphy.channels.multipath import Multipath
 from neuralphy.channels.noise import complex_normal
@@ -160,6 +159,14 @@ def sensitivity(report: Report, fading: bool) -> None:
     report.value(f"gain over tuned stock ({name})", tuned - ours, "dB", at_least=3)
 
 
+def awgn(report: Report) -> None:
+    sensitivity(report, fading=False)
+
+
+def fading(report: Report) -> None:
+    sensitivity(report, fading=True)
+
+
 def no_repair(llrs: Array, syndromes: Array, checks: Array) -> tuple[Array, Array]:
     return np.zeros(llrs.shape, np.uint8), np.zeros(len(llrs), bool)
 
@@ -182,10 +189,10 @@ def coded(report: Report) -> None:
     for size in 4, 96:
         link = Link(our_bursts(format, 1000, size))
         snr = link.snr_needed(functools.partial(by_object, format), -0.5, 0.5)
-        receiver = Receiver(format)
-        receiver.process(link.at(snr))
+        listener = Receiver(format)
+        listener.process(link.at(snr))
         report.value(f"SNR for 10% loss, {size} bytes", snr, "dB")
-        missed = 100 * (1 - receiver.counters.found / link.count)
+        missed = 100 * (1 - listener.counters.found / link.count)
         report.value(f"frames not found there, {size} bytes", missed, "%", at_most=1)
 
 
@@ -203,7 +210,7 @@ def wide(fft_len: int) -> dict[str, Any]:
     }
 
 
-def receiver_speed(report: Report) -> None:
+def receiver(report: Report) -> None:
     report.section("Receiver in a flowgraph, million samples/s")
     for case, arguments, size, snr_db, target in [
         ("link L, 25 dB", LINK_L, SIZE, 25, 3),
@@ -234,7 +241,7 @@ def _rate(make: Callable[[], Any], samples: Array) -> float:
     return len(samples) / min(receive(make(), samples)[1] for _ in range(2)) / 1e6
 
 
-def transmitter_speed(report: Report) -> None:
+def transmitter(report: Report) -> None:
     report.section("Transmitter in a flowgraph, million samples/s")
 
     def rate(make: Any, arguments: dict[str, Any], size: int) -> float:
@@ -271,14 +278,14 @@ def latency(report: Report) -> None:
         ("stock frame, 4,091 bytes", LINK_L, 4091),
         ("gs-64 at rate 1/2, 1,500 bytes", {"modem": "gs-64", "code": "1/2"}, 1500),
     ]:
-        sender, receiver = (
+        sender, listener = (
             neuralphy.blocks.ofdm_tx(**arguments),
             neuralphy.blocks.ofdm_rx(**arguments),
         )
         arrived = threading.Semaphore(0)
-        receiver.observers.append(lambda packets, arrived=arrived: arrived.release())
+        listener.observers.append(lambda packets, arrived=arrived: arrived.release())
         flowgraph = gr.top_block()
-        flowgraph.connect(sender, receiver, blocks.null_sink(1))
+        flowgraph.connect(sender, listener, blocks.null_sink(1))
         flowgraph.start()
         message = pmt.cons(
             pmt.PMT_NIL, pmt.init_u8vector(size, list(np.random.default_rng(0).bytes(size)))
@@ -295,26 +302,6 @@ def latency(report: Report) -> None:
         report.value(f"worst of 20: {case}", max(delays), "ms", at_most=20)
 
 
-PARTS: dict[str, Callable[[Report], None]] = {
-    "awgn": functools.partial(sensitivity, fading=False),
-    "fading": functools.partial(sensitivity, fading=True),
-    "coded": coded,
-    "receiver": receiver_speed,
-    "transmitter": transmitter_speed,
-    "latency": latency,
-}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parts = parser.parse_args().only
-    gr.logging().set_default_level(gr.log_levels.critical)
-    report = Report()
-    for part in parts:
-        PARTS[part](report)
-    report.finish()
-
-
 if __name__ == "__main__":
-    main()
+    gr.logging().set_default_level(gr.log_levels.critical)
+    main(awgn, fading, coded, receiver, transmitter, latency)

@@ -1,7 +1,5 @@
 """Learning on the live link: the receiver that adapts, and the transmitter that learns."""
 
-import argparse
-import resource
 import sys
 import time
 from pathlib import Path
@@ -12,7 +10,8 @@ import numpy as np
 from gnuradio import blocks, gr
 
 import neuralphy
-from harness import Report, best_seconds
+from harness import best_seconds, flowgraph_seconds, main, resident_megabytes
+from live_transmitter import live, others, symbols, transmitter
 from neuralphy import channels
 from neuralphy.blocks import adaptive_demapper, demapper, soft_demapper
 from neuralphy.modem.metrics import awgn_gmi
@@ -88,18 +87,17 @@ def framed_stream():
     return channels.parse(DISTORTED)(QAM.modulate(labels), rng), labels.reshape(-1)
 
 
-def rate(make_block, samples, symbols=20_000_000):
+def rate(make_block, samples, count=20_000_000):
     """Million symbols/s, from the start to the end of the last update after the stop."""
     items = samples.tolist()
 
     def run():
         flowgraph, block = gr.top_block(), make_block()
         end = blocks.null_sink(block.output_signature().sizeof_stream_item(0))
-        flowgraph.connect(blocks.vector_source_c(items, True), blocks.head(8, symbols), block, end)
-        flowgraph.start()
-        gr.top_block_wait_unlocked(flowgraph._impl)
+        flowgraph.connect(blocks.vector_source_c(items, True), blocks.head(8, count), block, end)
+        flowgraph_seconds(flowgraph)
 
-    return symbols / best_seconds(run, 2) / 1e6
+    return count / best_seconds(run, 2) / 1e6
 
 
 def speed(report):
@@ -119,7 +117,7 @@ def speed(report):
     report.value("learn() on 4,096 symbols", 1e3 * seconds, "ms")
 
 
-def memory(report, symbols=3_600_000_000):
+def memory(report, count=3_600_000_000):
     report.section("Memory over an hour of samples at 1 MS/s")
     y, labels = framed_stream()
     flowgraph, end = gr.top_block(), blocks.null_sink(1)
@@ -127,11 +125,10 @@ def memory(report, symbols=3_600_000_000):
     flowgraph.connect(blocks.vector_source_c(y.tolist(), True), block, end)
     flowgraph.start()
     sizes = []
-    for passed in symbols // 20, symbols:
+    for passed in count // 20, count:
         while end.nitems_read(0) < passed and not block.error:
             time.sleep(0.05)
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
-        sizes.append(pages * resource.getpagesize() / 1e6)
+        sizes.append(resident_megabytes())
     flowgraph.stop()
     flowgraph.wait()
     if block.error:
@@ -141,18 +138,5 @@ def memory(report, symbols=3_600_000_000):
     )
 
 
-def transmitter(report):
-    import live_transmitter  # It imports torch, which the other parts do without.
-
-    live_transmitter.rows(report)
-
-
-PARTS = {part.__name__: part for part in (accuracy, speed, memory, transmitter)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=PARTS, action="append")
-    report = Report()
-    for name in parser.parse_args().part or PARTS:
-        PARTS[name](report)
-    report.finish()
+    main(accuracy, speed, memory, transmitter, symbols, others, live)

@@ -1,14 +1,11 @@
-"""Training a transmitter through a link with no model, beside policy gradients."""
+"""The transmitter's parts of the live-learning benchmark."""
 
-import argparse
-import resource
 import time
-from pathlib import Path
 
 import numpy as np
 from gnuradio import blocks, gr
 
-from harness import Report
+from harness import resident_megabytes
 from neuralphy import channels
 from neuralphy.blocks import channel, learning_rx, learning_tx
 from neuralphy.modem import Constellation, qam
@@ -38,7 +35,7 @@ def symbols_needed(train, first):
     return next(budget for budget in budgets if gmi_share(train(budget)) >= TARGET)
 
 
-def target(report):
+def transmitter(report):
     report.section("over_channel on channel A at 18.3 dB, from 50,000 symbols")
     start = time.perf_counter()
     modem = over_channel(CHANNEL_A.link(1), 64, peak=PEAK)
@@ -83,8 +80,7 @@ def live(report, seconds=40):
     sizes = []
     for _ in range(2):
         time.sleep(seconds / 2)
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
-        sizes.append(pages * resource.getpagesize() / 1e6)
+        sizes.append(resident_megabytes())
     report.value("payload, both ends at once", rx.nitems_written(0) / seconds / 1e6, "Msym/s")
     flowgraph.stop()
     flowgraph.wait()
@@ -95,19 +91,3 @@ def live(report, seconds=40):
     report.value(
         "resident memory, growth in the second half", sizes[1] - sizes[0], "MB", at_most=20
     )
-
-
-PARTS = {part.__name__: part for part in (target, symbols, others, live)}
-
-
-def rows(report, parts=PARTS):
-    for name in parts:
-        PARTS[name](report)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=PARTS, action="append")
-    report = Report()
-    rows(report, parser.parse_args().part or PARTS)
-    report.finish()

@@ -4,7 +4,7 @@ import time
 import tracemalloc
 from pathlib import Path
 
-from harness import Report, run_with_sionna
+from harness import main, run_with_sionna
 from neuralphy.evaluate import ModemTrial, sweep
 
 SNRS_DB = [12, 14, 16, 18, 20, 22]
@@ -25,8 +25,7 @@ def peak_megabytes(symbols):
     return peak / 1e6
 
 
-def main():
-    report = Report()
+def speed(report):
     report.section("Million symbols/s, 64-QAM at six SNRs")
     ber = ModemTrial("qam-64", metrics="ber")
     ours, points = million_symbols_a_second(ber, 5e7)
@@ -38,17 +37,18 @@ def main():
     if output is None:
         print("  Sionna was not timed: set SIONNA_PYTHON to a Python that has it.")
     for line in (output or "").splitlines():
-        method, speed, last_ber = line.split()
-        report.ratio(f"beside Sionna, {method}", ours, float(speed), "", at_least=5)
+        method, theirs, last_ber = line.split()
+        report.ratio(f"beside Sionna, {method}", ours, float(theirs), "", at_least=5)
         agreement = float(last_ber) / points[-1].value
         report.value(f"  its BER over ours, {method}", agreement, at_least=0.9, at_most=1.1)
 
+
+def memory(report):
     report.section("Memory that one worker allocates")
     short, long = peak_megabytes(1e6), peak_megabytes(1e8)
     report.value("1e6 symbols", short, "MB")
     report.value("1e8 symbols", long, "MB", at_most=round(1.25 * short, 2))
-    report.finish()
 
 
 if __name__ == "__main__":
-    main()
+    main(speed, memory)

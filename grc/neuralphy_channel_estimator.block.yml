@@ -7,11 +7,11 @@ parameters:
 -   id: sync_symbol1
     label: Sync Symbol 1
     dtype: complex_vector
-    default: sync_word1
+    default: neuralphy.grc.default_sync_word(1)
 -   id: sync_symbol2
     label: Sync Symbol 2
     dtype: complex_vector
-    default: sync_word2
+    default: neuralphy.grc.default_sync_word(2)
 -   id: n_data_symbols
     label: Data Symbols
     dtype: int

@@ -64,19 +64,20 @@ install_dependencies() {
   say "installing Python packages into $prefix"
   # GNU Radio is compiled against the NumPy that it came with, so pip must keep that one.
   python -c 'import numpy; print("numpy==" + numpy.__version__)' >"$prefix/numpy.txt"
-  pip_install scikit-build-core pybind11 cmake ninja
+  pip_install --constraint "$prefix/numpy.txt" scikit-build-core pybind11 cmake ninja
   build "$root[dev]"
 }
 
 pip_install() {
   PIP_ROOT_USER_ACTION=ignore python -m pip install --quiet --disable-pip-version-check \
-    --no-warn-conflicts --constraint "$prefix/numpy.txt" "$@"
+    --no-warn-conflicts "$@"
 }
 
 build() {
   command -v "${CXX:-c++}" >/dev/null || apt_install g++
   say "building neuralphy"
-  pip_install --no-build-isolation --config-settings=build-dir="$prefix/build" --editable "$@"
+  pip_install --constraint "$prefix/numpy.txt" --no-build-isolation \
+    --config-settings=build-dir="$prefix/build" --editable "$@"
 }
 
 # refresh NAME SUM COMMAND...: runs COMMAND unless it last succeeded with the same SUM.

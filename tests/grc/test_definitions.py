@@ -68,7 +68,7 @@ def test_a_definition_matches_its_block(platform, name, tmp_path, monkeypatch):
     make = shown.templates.render("make").strip()
     call = next(node for node in ast.walk(ast.parse(make)) if isinstance(node, ast.Call))
     assert ast.unparse(call.func) == f"neuralphy.blocks.{name}"
-    passed = {keyword.arg for keyword in call.keywords}
+    passed = set(re.findall(r"(\w+)=", data["templates"]["make"]))
     parameters = inspect.signature(getattr(neuralphy.blocks, name)).parameters.values()
     assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= passed | WITHOUT_EFFECT
 

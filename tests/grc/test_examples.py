@@ -42,7 +42,9 @@ def test_the_examples_that_need_no_radio_run(compiled):
     result = python(HERE / "run_examples.py", *programs, cwd=compiled, env=environment, timeout=220)
     assert result.code == 0, result.out + result.err
     assert result.out.count("running ") == len(programs)
-    assert ":error:" not in result.out + result.err
+    errors = [line for line in (result.out + result.err).splitlines() if ":error:" in line]
+    # GNU Radio's FFT logs one on a new machine, where it has no wisdom yet.
+    assert all("wisdom" in line for line in errors), errors
 
 
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="drawing GRC's canvas needs xvfb-run")

@@ -65,7 +65,7 @@ class Link:
 
 
 def run(*chain: Any) -> float:
-    """The seconds that a chain of blocks takes. Stock can freeze, and is then stopped."""
+    """The seconds that a chain of blocks takes. Stock can freeze, and then takes for ever."""
     flowgraph = gr.top_block()
     flowgraph.connect(*chain)
     start = time.perf_counter()
@@ -74,9 +74,10 @@ def run(*chain: Any) -> float:
     waiter.start()
     progress = -1
     while waiter.is_alive():
-        if progress == (progress := chain[0].nitems_written(0)):
-            print("  (the flowgraph froze)")
+        if progress == (progress := chain[0].nitems_written(0) + chain[-1].nitems_read(0)):
             flowgraph.stop()
+            waiter.join()
+            return np.inf
         waiter.join(2)
     return time.perf_counter() - start
 
@@ -210,12 +211,20 @@ def wide(fft_len: int) -> dict[str, Any]:
     }
 
 
+def beside_stock(report: Report, case: str, ours: float, stock: float, target: int | None) -> None:
+    if stock:
+        report.ratio(case, ours, stock, "MS/s", at_least=target)
+    else:
+        report.value(f"{case}, where stock freezes", ours, "MS/s")
+
+
 def receiver(report: Report) -> None:
     report.section("Receiver in a flowgraph, million samples/s")
     for case, arguments, size, snr_db, target in [
         ("link L, 25 dB", LINK_L, SIZE, 25, 3),
         ("link L, 10.3 dB, where stock delivers nothing", LINK_L, SIZE, 10.3, None),
         ("8 bytes", LINK_L, 8, 25, None),
+        ("600 bytes", LINK_L, 600, 25, None),
         ("1,500 bytes", LINK_L, 1500, 25, None),
         ("FFT 256, 400 bytes", wide(256), 400, 25, None),
         ("FFT 1,024, 400 bytes", wide(1024), 400, 25, None),
@@ -226,7 +235,7 @@ def receiver(report: Report) -> None:
             _rate(functools.partial(make, **arguments), samples)
             for make in (neuralphy.blocks.ofdm_rx, digital.ofdm_rx)
         )
-        report.ratio(case, ours, stock, "MS/s", at_least=target)
+        beside_stock(report, case, ours, stock, target)
     for modem, code in itertools.product(("qpsk", "gs-64"), ("1/2", "2/3", "3/4")):
         samples = _traffic(FrameFormat(modem=modem, code=code), 500, 25)
         rate = _rate(functools.partial(neuralphy.blocks.ofdm_rx, modem=modem), samples)
@@ -246,7 +255,7 @@ def transmitter(report: Report) -> None:
 
     def rate(make: Any, arguments: dict[str, Any], size: int) -> float:
         length = FrameFormat(**arguments).samples(size)
-        count = 4_000_000 // length
+        count = min(30_000_000 // length, 8000)
         chains = (
             (*packet_source(count, size), make(**arguments), blocks.null_sink(8)) for _ in range(2)
         )
@@ -256,12 +265,13 @@ def transmitter(report: Report) -> None:
         ("link L", LINK_L, SIZE),
         ("8 bytes", LINK_L, 8),
         ("300 bytes", LINK_L, 300),
+        ("1,500 bytes", LINK_L, 1500),
         ("FFT 256, 96 bytes", wide(256), SIZE),
     ]:
         ours, stock = (
             rate(make, arguments, size) for make in (neuralphy.blocks.ofdm_tx, digital.ofdm_tx)
         )
-        report.ratio(f"sending: {case}", ours, stock, "MS/s", at_least=1)
+        beside_stock(report, f"sending: {case}", ours, stock, 1)
     for code in "1/2", "2/3", "3/4":
         arguments = {"modem": "gs-64", "code": code}
         report.value(

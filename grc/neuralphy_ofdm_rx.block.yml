@@ -41,6 +41,11 @@ parameters:
     label: Length Tag Key
     dtype: string
     default: packet_len
+-   id: packet_num_tag_key
+    label: Number Tag Key
+    dtype: string
+    default: packet_num
+    hide: part
 -   id: estimator
     label: Estimator
     dtype: raw
@@ -166,6 +171,7 @@ templates:
             fft_len=${fft_len},
             cp_len=${cp_len},
             packet_length_tag_key=${packet_length_tag_key},
+            packet_num_tag_key=${packet_num_tag_key},
             % if len(occupied_carriers()):
             occupied_carriers=${occupied_carriers},
             % endif

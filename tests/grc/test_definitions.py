@@ -9,6 +9,7 @@ import pytest
 import yaml
 from gnuradio import gr
 from gnuradio.grc.core import Constants
+from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
 import neuralphy
@@ -23,9 +24,9 @@ WITHOUT_EFFECT = {"frame_length_tag_key"}
 @pytest.fixture(scope="module")
 def platform():
     parts = gr.major_version(), gr.api_version(), gr.minor_version()
-    grc = Platform(
-        version=gr.version(), version_parts=parts, prefs=gr.prefs(), install_prefix=gr.prefix()
-    )
+    is_recent = "install_prefix" in inspect.signature(Config).parameters
+    prefix = {"install_prefix": gr.prefix()} if is_recent else {}
+    grc = Platform(version=gr.version(), version_parts=parts, prefs=gr.prefs(), **prefix)
     grc.build_library([str(ROOT / "grc"), f"{gr.prefix()}/share/gnuradio/grc/blocks"])
     return grc
 

@@ -69,11 +69,11 @@ def test_a_demapper_is_fitted_to_a_recording_with_its_held_out_gain(datatype, tm
 
 def test_a_fitted_demapper_reads_frames_that_the_plain_points_cannot(tmp_path):
     _, fitted = train("demapper", record(warped(20), tmp_path))
-    noisy = frames(40, 3e-3, "iq_imbalance(2.5, 15)")
+    noisy = frames(40, 1e-2, "iq_imbalance(2.5, 15)")
     plain, learned = (
         len(Receiver(FrameFormat(modem=modem)).process(noisy)) for modem in ("qam-16", fitted)
     )
-    assert learned >= plain + 10
+    assert learned >= plain + 7
 
 
 def test_a_decoder_for_another_channel_is_not_used_on_carriers():

@@ -178,5 +178,5 @@ def test_memory_stays_flat():
 
 @pytest.mark.parametrize("samples", [np.ones(9), np.ones((3, 3), complex), "text"])
 def test_samples_must_be_a_complex_vector(samples):
-    with pytest.raises(InputError, match="complex, in one dimension"):
+    with pytest.raises(InputError, match="must be a complex vector"):
         Receiver(STOCK).process(samples)

@@ -174,9 +174,13 @@ class Framing(ABC):
         scrambled: Array = blocks ^ self._scrambler(numbers, blocks.shape[1])
         bits = self._protect(np.unpackbits(scrambled, axis=1, bitorder=self.bit_order), code)
         width = self.modem.bits_per_symbol
-        padded = np.zeros((len(bits), -(-bits.shape[1] // width), width), np.uint8)
-        padded.reshape(len(bits), -1)[:, : bits.shape[1]] = bits
-        return from_bits(padded)
+        # `from_bits` would take ten times as long over so many short labels.
+        labels = np.zeros((len(bits), -(-bits.shape[1] // width)), np.uint16)
+        for place in range(width):
+            plane = bits[:, place::width]
+            labels += labels
+            labels[:, : plane.shape[1]] += plane
+        return labels
 
     def decode(
         self, llrs: Array, numbers: Array, size: int, code: int, mend: bool

@@ -1,4 +1,4 @@
-"""Array types, and the conversions between coordinates, samples, labels and bits."""
+"""Array types, and the conversions between coordinates, samples, labels, bits and phases."""
 
 from typing import Any, TypeAlias
 
@@ -31,3 +31,13 @@ def to_bits(labels: Array, bits: int) -> Array:
 def from_bits(bits: Array) -> Array:
     """Bits (..., bits), most significant first, to labels (...)."""
     return bits @ (1 << np.arange(bits.shape[-1] - 1, -1, -1))
+
+
+def phasors(turns: Array) -> Array:
+    """exp(2πj turns) as complex64, several times quicker than `np.exp`."""
+    if turns.dtype != np.float32:
+        turns = (turns - np.rint(turns)).astype(np.float32)
+    angles = turns * np.float32(2 * np.pi)
+    out = np.empty(angles.shape, np.complex64)
+    out.real, out.imag = np.cos(angles), np.sin(angles)
+    return out

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuralphy.arrays import Array, Seed
+from neuralphy.arrays import Array, Seed, phasors
 from neuralphy.channels.profiles import PROFILES
 from neuralphy.errors import InputError, finite, one_of, positive
 
@@ -38,11 +38,7 @@ class Paths:
 
 def ramps(delays: Array, carriers: Array, fft_len: int) -> Array:
     """The response of a pure delay, exp(-2 pi j carrier delay / fft_len), broadcast: complex64."""
-    turns = delays * (carriers / -fft_len)
-    angles = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    out = np.empty(angles.shape, np.complex64)
-    out.real, out.imag = np.cos(angles), np.sin(angles)
-    return out
+    return phasors(delays * (carriers / -fft_len))
 
 
 @dataclass(frozen=True)

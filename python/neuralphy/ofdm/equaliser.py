@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.channels.base import phasor
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Modem
@@ -51,7 +52,7 @@ class Equaliser:
     @property
     def channel(self) -> Array:
         """(frames, fft_len): `h`, turned to the phase of the last symbol."""
-        return self._taps * _phasor(self._phase + self._tilt * self._places)
+        return self._taps * phasor(self._phase + self._tilt * self._places)
 
     def process(self, symbols: Array) -> Array:
         """The next symbols of each frame, complex (frames, symbols, fft_len), equalised."""
@@ -67,28 +68,28 @@ class Equaliser:
         tables = _cells(self._layout, 1 << self._symbol.bit_length())
         pilots, is_data = (table[first : self._symbol] for table in tables)
         predicted = self._phase + self._rate * np.arange(1, count + 1, dtype=np.float32)
-        inverse = self._inverse * _phasor(-self._tilt * self._places)
+        inverse = self._inverse * phasor(-self._tilt * self._places)
         clean = np.where(np.isfinite(symbols), symbols, 0).astype(np.complex64, copy=False)
-        x = clean * inverse[:, None] * _phasor(-predicted)[:, :, None]
+        x = clean * inverse[:, None] * phasor(-predicted)[:, :, None]
 
         weights = self._snr[:, :, None]
         phase = _smoothed(((x * pilots.conj()) @ weights)[..., 0])
-        turned = x * _phasor(-phase)[:, :, None]
+        turned = x * phasor(-phase)[:, :, None]
         for _ in range(_PASSES):
             decided = self._modem.modulate(self._modem.decide(turned.reshape(-1)))
             agreement = x * np.where(is_data, decided.reshape(x.shape), pilots).conj()
             phase = _smoothed((agreement @ weights)[..., 0])
-            turn = _phasor(-phase)
+            turn = phasor(-phase)
             by_carrier = (turn[:, None] @ agreement)[:, 0] * self._snr
             tilt = (
                 by_carrier.imag
                 @ self._places
                 / (abs(by_carrier) @ self._places**2 + 0.5 / _TILT**2)
             )
-            turned = x * turn[:, :, None] * _phasor(-tilt[:, None] * self._places)[:, None]
+            turned = x * turn[:, :, None] * phasor(-tilt[:, None] * self._places)[:, None]
 
         self._phase = (predicted[:, -1:] + phase[:, -1:]) % np.float32(2 * np.pi)
-        steps = np.angle(_phasor(np.diff(phase, prepend=np.float32(0))))
+        steps = np.angle(phasor(np.diff(phase, prepend=np.float32(0))))
         self._rate += steps.sum(axis=1, keepdims=True) / (count + 4)
         self._tilt += tilt[:, None]
         return turned
@@ -133,7 +134,3 @@ def _phase_prior(count: int) -> tuple[Array, Array]:
     drift = _RATE**2 * np.outer(times, times) + _JITTER**2 * np.minimum.outer(times, times)
     variances, modes = np.linalg.eigh(_START**2 + drift)
     return variances.astype(np.float32), modes.astype(np.float32)
-
-
-def _phasor(angles: Array) -> Array:
-    return np.exp(1j * angles)

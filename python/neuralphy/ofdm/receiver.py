@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 from neuralphy.blas import one_thread
 from neuralphy.errors import InputError
 from neuralphy.modem import Modem
@@ -18,7 +18,6 @@ from neuralphy.ofdm.reception.detector import Detector
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.header import HeaderReader
 from neuralphy.ofdm.reception.history import History
-from neuralphy.ofdm.reception.maths import phasors
 from neuralphy.ofdm.reception.payload import PayloadReader
 from neuralphy.ofdm.reception.timeline import Timeline
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import fft
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History, windows
-from neuralphy.ofdm.reception.maths import oscillators, phasors
+from neuralphy.ofdm.reception.maths import oscillators
 from neuralphy.ofdm.reception.tones import strongest_tones
 
 MAX_CLOCK = 1e-3

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 from neuralphy.ofdm.framing.base import Framing
 from neuralphy.ofdm.reception.channel import (
     Smoother,
@@ -16,7 +16,7 @@ from neuralphy.ofdm.reception.channel import (
 from neuralphy.ofdm.reception.demodulator import Demodulator
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History
-from neuralphy.ofdm.reception.maths import energy, phasors, power
+from neuralphy.ofdm.reception.maths import energy, power
 
 _AGREEMENT = 0.65  # The correlation of two sync words that noise reaches once in 100,000.
 _TONE_GAIN = 0.8

@@ -2,19 +2,9 @@
 
 import numpy as np
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 
 TINY = 1e-30
-
-
-def phasors(turns: Array) -> Array:
-    """exp(2πj turns) as complex64, several times quicker than `np.exp`."""
-    if turns.dtype != np.float32:
-        turns = (turns - np.rint(turns)).astype(np.float32)
-    angles = turns * np.float32(2 * np.pi)
-    out = np.empty(angles.shape, np.complex64)
-    out.real, out.imag = np.cos(angles), np.sin(angles)
-    return out
 
 
 def oscillators(frequencies: Array, count: int) -> Array:

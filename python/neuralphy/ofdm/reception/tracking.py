@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 from neuralphy.ofdm.framing.base import Framing
-from neuralphy.ofdm.reception.maths import TINY, energy, moving_sums, oscillators, phasors, power
+from neuralphy.ofdm.reception.maths import TINY, energy, moving_sums, oscillators, power
 
 _CLOCK_SPREAD = 50e-6  # What crystals are good to. A short or noisy frame cannot tell better.
 _STEP = 0.4  # How much of each decision's error goes into the response.

@@ -41,6 +41,15 @@ def test_tolerance_is_kept(rng, kind):
         assert entropy(x, alpha, sigma, tol) == pytest.approx(expected, abs=tol or 1e-5)
 
 
+def test_tolerance_is_kept_when_deflation_leaves_only_a_cluster_or_two():
+    rng = np.random.default_rng(3)
+    x = 10 * rng.normal(size=(1301, 8))[rng.integers(162, size=1301)]
+    x += 0.01 * rng.normal(size=x.shape)
+    expected = renyi(spectrum(gram(x, 1.0)), 1.5)
+    found = [entropy(x, 1.5, 1.0, tol=0.01, seed=seed) for seed in range(12)]
+    assert found == pytest.approx([expected] * 12, abs=0.01)
+
+
 @pytest.mark.parametrize("kept_bytes", [0, 2**29])
 def test_the_estimate_meets_the_tolerance_without_the_exact_path(rng, monkeypatch, kept_bytes):
     monkeypatch.setattr(lanczos, "_KEPT_BYTES", kept_bytes)

@@ -132,9 +132,9 @@ def _measure(deflation: Deflation, gram: Gram, alpha: float, tol: float) -> floa
     while True:
         for step, matrices in enumerate(deflation.probe_rest(), 1):
             probes = np.vstack([finished, rest_size * _quadrature(matrices, f, gram.noise)])
-            rest, scatter = _regress(probes[:, 0], probes[:, 2:], moments, moment_errors)
+            rest, half_gap, scatter = _enclose(probes, moments, moment_errors)
             trace = head + rest
-            error = fixed_error + probes[:, 1].mean() + scatter
+            error = fixed_error + half_gap + scatter
             if step >= fewest_steps and f.spread(trace, error) <= tol:
                 return f.bits(trace)
             if gram.products >= last_product or fewest_steps > patience:
@@ -185,6 +185,17 @@ def _quadrature(matrices: Array, f: _Functional, noise: float) -> Array:
     radau = (vectors[:, 0] ** 2 * f(values)).sum(axis=1)
     first, second = matrices[:, 0, 0], np.square(matrices[:, 0]).sum(axis=1)
     return np.column_stack([(gauss + radau) / 2, abs(gauss - radau) / 2, first, second])
+
+
+def _enclose(probes: Array, moments: Array, errors: Array) -> tuple[float, float, float]:
+    """tr f(rest), half the gap between the two quadrature rules, and the scatter beyond it.
+
+    The gap varies from probe to probe as much as the value does, so each rule is regressed alone.
+    """
+    values, gaps, controls = probes[:, 0], probes[:, 1], probes[:, 2:]
+    low, below = _regress(values - gaps, controls, moments, errors)
+    high, above = _regress(values + gaps, controls, moments, errors)
+    return (low - below + high + above) / 2, abs(high - low) / 2, (below + above) / 2
 
 
 def _regress(values: Array, controls: Array, means: Array, errors: Array) -> tuple[float, float]:

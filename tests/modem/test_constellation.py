@@ -41,7 +41,7 @@ def test_decisions_equal_the_formula():
         n0=st.sampled_from([10, 0.3, 0.02, 0.001]),
         reach=st.sampled_from([0.01, 1, 10]),
         scale=st.sampled_from([0.01, 1, 30]),
-        offset=st.sampled_from([0, 100]),
+        offset=st.sampled_from([0, 100, 1e7]),
         dtype=st.sampled_from([np.float32, np.float64]),
     )
     def check(bits, n, count, n0, reach, scale, offset, dtype):

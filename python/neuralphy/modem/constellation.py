@@ -10,6 +10,8 @@ from neuralphy.arrays import Array
 from neuralphy.models import Parts
 from neuralphy.modem.base import Modem
 
+_FAR = 10
+
 
 class Constellation(Modem):
     """Any M points in N dimensions, decided by distance, with exact log-likelihood ratios.
@@ -25,8 +27,12 @@ class Constellation(Modem):
     def __init__(self, points: ArrayLike) -> None:
         super().__init__(points)
         self.name = f"constellation-{self.m}x{self.n}"
+        # Scores are differences of squares, which a large offset would rob of their precision.
+        mean = self.points.mean(axis=0)
+        self._origin = mean if np.abs(mean).max() > _FAR * np.ptp(self.points, 0).max() else None
+        points = self._centred(self.points)
         # -|y - x|², less the |y|² that all points share.
-        self._weights = np.column_stack([-np.sum(self.points**2, axis=1), 2 * self.points])
+        self._weights = np.column_stack([-np.sum(points**2, axis=1), 2 * points])
 
     @classmethod
     def from_gnuradio(cls, constellation: Any) -> "Constellation":
@@ -35,11 +41,14 @@ class Constellation(Modem):
 
         return cls(modem_of(constellation).points)
 
+    def _centred(self, y: Array) -> Array:
+        return y if self._origin is None else y - self._origin
+
     def _decide(self, y: Array) -> Array:
-        return _native.best_labels(y, self._weights)
+        return _native.best_labels(self._centred(y), self._weights)
 
     def _llr(self, y: Array, n0: Array, out: Array) -> None:
-        _native.bit_llrs(y, self._weights, n0, out)
+        _native.bit_llrs(self._centred(y), self._weights, n0, out)
 
     def parts(self) -> Parts:
         return {"points": self.points}, {}

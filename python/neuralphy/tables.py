@@ -21,6 +21,8 @@ _BADLY_WRITTEN = re.compile(r"[(+-]?\d[\d.,' ]*[)%-]?")
 _COMMA_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _PLAIN_INTEGER = re.compile(r"0|[1-9]\d*")
+_UNIT = re.compile(r"[-=:]*|\(.*\)|\[.*\]|a\.u\.|m?V")
+_INDEX_NAMES = ("", "index", "idx", "unnamed: 0")
 _PLAIN_TEXT = str.maketrans({"\u2212": "-", "\u2013": "-"})
 
 
@@ -31,13 +33,22 @@ class Table:
     header: tuple[str, ...] = ()
     """A name for each column, or empty."""
 
+    def without_index(self) -> Array:
+        """The values, less a first column that is headed as an index and counts the rows."""
+        if len(self.header) > 1 and self.header[0].lower() in _INDEX_NAMES:
+            first = self.values[:, 0]
+            if first[0] in (0, 1) and (np.diff(first) == 1).all():
+                return self.values[:, 1:]
+        return self.values
+
 
 def read_table(path: PathLike) -> Table:
     """The numbers in a .npy or text file.
 
-    Text is UTF-8. It may have titles and a header above the numbers, blank rows, "#" comments,
-    commas, semicolons, tabs, bars or spaces between cells, decimal commas, and complex numbers
-    written with i or j. Columns of text are left out. What could be read in two ways is refused.
+    Text is UTF-8. It may have titles, a header and units above the numbers, blank rows, "#"
+    comments, commas, semicolons, tabs, bars or spaces between cells, decimal commas, and complex
+    numbers written with i or j. Columns of text are left out. What could be read in two ways is
+    refused.
     """
     path = Path(path).expanduser()
     if not path.is_file():
@@ -71,7 +82,9 @@ def _parse(text: str) -> Table:
     rows = [(number, _cells(line, separator)) for number, line in lines]
     start = _first_data_row(rows)
     body = [row for row in rows[start:] if not _is_comment(row[1])]
-    header = rows[start - 1][1] if start else []
+    header = _header(rows[:start])
+    if not header and _numbers_its_columns(body):
+        header = body.pop(0)[1]
     if separator == "," and _has_decimal_commas(header, body):
         body = [(number, [",".join(cells)]) for number, cells in body]
     return _table(header, body)
@@ -146,6 +159,20 @@ def _first_data_row(rows: list[_Row]) -> int:
             break
         start -= 1
     return start
+
+
+def _header(above: list[_Row]) -> list[str]:
+    """The last row above the numbers that is not one of units, or a rule."""
+    named = [cells for _, cells in above if not all(map(_UNIT.fullmatch, cells))]
+    return named[-1] if named else []
+
+
+def _numbers_its_columns(rows: list[_Row]) -> bool:
+    """Whether the first row is pandas' "0,1,2" above floats, which it never writes as integers."""
+    first = rows[0][1]
+    if len(rows) < 5 or len(first) < 2 or first != list(map(str, range(len(first)))):
+        return False
+    return all("." in cell or "e" in cell for _, cells in rows[1:] for cell in cells)
 
 
 def _has_decimal_commas(header: list[str], body: list[_Row]) -> bool:

@@ -23,6 +23,13 @@ def test_one_file_gives_its_entropy(samples):
     assert f"{expected:.4f} bits" in neuralphy("entropy", "x.csv", "--alpha", 2, "--sigma", 0.5).out
 
 
+def test_a_row_index_is_no_coordinate(samples):
+    table = np.column_stack([np.arange(50), samples[0]])
+    np.savetxt("frame.csv", table, "%.17g", ",", header=",0,1", comments="")
+    found = json.loads(neuralphy("entropy", "frame.csv", "--json").out)
+    assert found["entropy_x"] == pytest.approx(plain_entropy(gram(samples[0])))
+
+
 def test_two_files_give_their_mutual_information(samples):
     found = json.loads(neuralphy("entropy", "x.csv", "y.npy", "--json").out)
     expected = plain_mutual_information(*samples)

@@ -28,12 +28,21 @@ POINTS = [[0.5, -1.25], [-0.5, 1.0], [2.0, 0.0], [0.0, -0.125]]
         ",I,Q\n0,0.5,-1.25\n1,-0.5,1\n2,2,0\n3,0,-0.125",
         "Bits,I,Q\n11,0,-0.125\n00,0.5,-1.25\n10,2,0\n01,-0.5,1",
         ",I,Q\n,0.5,-1.25\n,-0.5,1\n,2,0\n,0,-0.125",
+        "label,I,Q\n-,[V],[V]\n1,-0.5,1\n0,0.5,-1.25\n2,2,0\n3,0,-0.125",
+        "Index,Bits,I,Q\n1,11,0,-0.125\n2,00,0.5,-1.25\n3,10,2,0\n4,01,-0.5,1",
+        "No.,Imaginary part,Real part\n1,-1.25,0.5\n2,1,-0.5\n3,0,2\n4,-0.125,0",
+        "0,1\n0.5,-1.25\n-0.5,1.0\n2.0,0.0\n0.0,-0.125",
     ],
 )
 def test_points_as_people_save_them(tmp_path, text):
     path = tmp_path / "points.CSV"
     path.write_text(text, encoding="utf-8")
     assert neuralphy.load(path).points.tolist() == POINTS
+
+
+def test_a_first_point_of_zero_and_one_is_no_header(tmp_path):
+    (tmp_path / "p.csv").write_text("0,1\n0.7,0.7\n1,0\n0.7,-0.7\n0,-1\n")
+    assert read_points(tmp_path / "p.csv").m == 5
 
 
 def test_whole_numbers_between_commas_are_two_columns(tmp_path):
@@ -55,6 +64,7 @@ def test_whole_numbers_between_commas_are_two_columns(tmp_path):
         ("1,2\n1,2\n", "duplicates"),
         ("1,234;2\n3;4\n", "may mark decimals or thousands"),
         ("label,I,Q\n0,1,2\n0,3,4\n", "each of 0 to 1 once"),
+        ("radius,phase (deg)\n1,0\n1,180\n", "'phase' is polar"),
         ("1\0,\x002\0", "not UTF-8 text"),
     ],
 )

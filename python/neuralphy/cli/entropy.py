@@ -41,10 +41,12 @@ def command(
     """Measure the Rényi entropy of the samples in X, and with Y their mutual information.
 
     X and Y are .npy or CSV files of real or complex numbers, with one sample a row. Every column
-    counts as a coordinate, so leave out any index or time column.
+    but a row index counts as a coordinate, so leave out any time column.
     """
     paths = {"x": x, "y": y} if y else {"x": x}
-    samples = {key: as_samples(str(path), read_table(path).values) for key, path in paths.items()}
+    samples = {
+        key: as_samples(str(path), read_table(path).without_index()) for key, path in paths.items()
+    }
     if y:
         pair = information.measures(samples["x"], samples["y"], alpha, sigma, tol, seed=seed)
         values = [*pair, pair.x_given_y, pair.y_given_x, pair.mutual_information]

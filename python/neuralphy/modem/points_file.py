@@ -1,5 +1,6 @@
 """Points to and from CSV and .npy files."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,10 @@ from neuralphy.modem.constellation import Constellation
 from neuralphy.tables import Table, read_table
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".npy")
-_LABEL_COLUMNS = {"label", "index", "idx", "symbol", "bits", "#", ""}
+# Where a file has several, the earliest of these gives the order.
+_LABEL_COLUMNS = ("bits", "label", "symbol", "index", "idx", "")
+_POLAR_COLUMNS = {"angle", "phase", "theta"}
+_NOTE = re.compile(r"\s*([(\[].*|\bpart)$")  # As in "I (V)" and "real part".
 _I_COLUMNS = {"i", "re", "real", "in-phase", "inphase"}
 _Q_COLUMNS = {"q", "im", "imag", "imaginary", "quadrature"}
 
@@ -49,20 +53,27 @@ def write_points(modem: Modem, path: PathLike, force: bool = False) -> None:
 
 def _ordered_points(table: Table) -> Array:
     values = table.values
-    names = [name.lower() for name in table.header]
-    label = next((i for i, name in enumerate(names) if name in _LABEL_COLUMNS), None)
-    if label is not None:
-        values = np.delete(values[_label_order(values[:, label].real)], label, axis=1)
-        del names[label]
-    if len(names) == 2 and names[0] in _Q_COLUMNS and names[1] in _I_COLUMNS:
-        return values[:, ::-1]
-    return values
+    names = [_NOTE.sub("", name.lower()) for name in table.header]
+    if not names:
+        return values
+    if polar := _POLAR_COLUMNS.intersection(names):
+        raise InputError(f"the column {min(polar)!r} is polar; give I and Q, or complex numbers")
+    pair = [k for known in (_I_COLUMNS, _Q_COLUMNS) for k, n in enumerate(names) if n in known]
+    labels = [k for known in _LABEL_COLUMNS for k, name in enumerate(names) if name == known]
+    others = [k for k in range(len(names)) if k not in labels]
+    if len(pair) == 2:
+        # Beside I and Q, a column that numbers the points is a label under any name.
+        labels += [k for k in others if k not in pair and _is_labelling(values[:, k])]
+        others = pair + [k for k in others if k not in pair + labels]
+    if labels:
+        if not _is_labelling(values[:, labels[0]]):
+            raise InputError(f"the label column must hold each of 0 to {len(values) - 1} once")
+        values = values[np.argsort(values[:, labels[0]].real)]
+    return values[:, others]
 
 
-def _label_order(labels: Array) -> Array:
-    """The rows in label order, for labels counted from 0 or 1 or written in binary."""
-    count = np.arange(len(labels))
+def _is_labelling(column: Array) -> bool:
+    """Whether it holds each label once, counted from 0 or 1 or written in binary."""
+    count = np.arange(len(column))
     binary = [int(f"{label:b}") for label in count]
-    if not any(np.array_equal(np.sort(labels), known) for known in (count, count + 1, binary)):
-        raise InputError(f"the label column must hold each of 0 to {len(labels) - 1} once")
-    return np.argsort(labels)
+    return any(np.array_equal(np.sort(column), known) for known in (count, count + 1, binary))

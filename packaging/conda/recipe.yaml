@@ -32,7 +32,7 @@ requirements:
     - numpy >=1.24
     - pytorch >=2.2
     - pyzmq >=22
-    - qwt 6.3.0 *_0 # later builds use Qt 6, and then every Qt sink aborts
+    - qwt ==6.3.0 *_0 # later builds use Qt 6, and then every Qt sink aborts
     - rich >=13
     - safetensors >=0.4
     - scipy >=1.10

@@ -22,7 +22,7 @@ H = ENSEMBLE_E.responses(16, 3000, seed=8)
 
 @functools.cache
 def trained(method):
-    return train.compressor(27, grid=GRID, method=method, steps=20)
+    return train.compressor(27, ENSEMBLE_E.responses(16, 12_000), GRID, method, steps=150)
 
 
 @pytest.fixture(params=METHODS)
@@ -83,6 +83,11 @@ def test_responses_that_are_all_alike_can_be_learned(method):
     assert train.compressor(8, h, Grid(8, "-4..3"), method, steps=2).nmse_db(h) < -30
 
 
+def test_a_few_responses_are_not_merely_copied_into_the_codebooks():
+    ours, peer = (train.compressor(27, H[:200], GRID, m) for m in ("subspace", "truncation"))
+    assert ours.nmse_db(H[200:]) < peer.nmse_db(H[200:])
+
+
 def test_the_quantiser_is_that_of_lloyd_and_max_and_follows_the_variances():
     values = np.random.default_rng(1).standard_normal((100_000, 3)) * [4, 1, 0.1]
     quantiser = Quantiser.fit(values, 6)
@@ -92,7 +97,7 @@ def test_the_quantiser_is_that_of_lloyd_and_max_and_follows_the_variances():
 
 def test_codebooks_pick_the_nearest_word():
     rng = np.random.default_rng(2)
-    values = rng.standard_normal((2000, 5)).astype(np.float32)
+    values = rng.standard_normal((4096, 5)).astype(np.float32)
     books = Codebooks.fit(values, np.array([5, 3, 2, 1, 0]), rng)
     assert [book.shape for book in books.books] == [(256, 2), (8, 3)]
     nearest = np.linalg.norm(values[:, None, 2:] - books.books[1], axis=2).argmin(axis=1)
@@ -113,11 +118,12 @@ def test_the_strongest_taps_are_found_wherever_they_lie():
     assert train.compressor(32, h, GRID, "taps").quality["nmse_db"] < -25
 
 
-def test_held_out_recordings_take_a_third_fewer_bits_than_the_strongest_taps():
+@pytest.mark.parametrize("method", ["autoencoder", "subspace"])
+def test_held_out_recordings_take_half_the_bits_of_the_strongest_taps(method):
     data = np.load(shared_file("measured_csi.npz"))
     h, held_out = data["H"][::5], data["recording"][::5] % 3 == 0
-    ours = train.compressor(14, h[~held_out], steps=50).nmse_db(h[held_out])
-    assert ours < min(-15, train.compressor(21, h[~held_out], method="taps").nmse_db(h[held_out]))
+    ours = train.compressor(12, h[~held_out], method=method, steps=50).nmse_db(h[held_out])
+    assert ours < min(-15, train.compressor(24, h[~held_out], method="taps").nmse_db(h[held_out]))
 
 
 @pytest.mark.parametrize("chunk", [5, 100_000])
@@ -140,7 +146,7 @@ def test_the_shipped_model_has_the_quality_that_it_states():
 
 def test_the_command_trains_a_model_that_can_be_shown(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    np.save("h.npy", H)
+    np.save("h.npy", H[:500])
     arguments = "--responses", "h.npy", "--bits", 20, "--method", "subspace"
     assert "nmse_db" in commands.neuralphy("train", "compressor", *arguments).out
     assert "already exists" in commands.neuralphy("train", "compressor", *arguments).err

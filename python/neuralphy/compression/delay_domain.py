@@ -7,9 +7,9 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.channels.multipath import ramps
 from neuralphy.compression.base import Compressor
-from neuralphy.compression.fitting import error_of, quantised
+from neuralphy.compression.fitting import error_of
 from neuralphy.compression.quantiser import Quantiser
-from neuralphy.compression.subspace import Pose, SubspaceCompressor
+from neuralphy.compression.subspace import Pose, Subspace, SubspaceCompressor
 from neuralphy.errors import InputError
 from neuralphy.models import Parts
 from neuralphy.ofdm.grid import Grid
@@ -55,9 +55,16 @@ class TapsCompressor(Compressor):
 
 
 class TruncationCompressor(SubspaceCompressor):
-    """Sends the same taps of every response: a subspace that is not learned, and has no pose."""
+    """Sends the same taps of every response: a subspace that is not learned, and has no pose.
+
+    In place of codebooks it has a scalar quantiser's `widths` and `levels`.
+    """
 
     kind = "compressor.truncation"
+
+    @staticmethod
+    def _quantiser(tensors: dict[str, Array]) -> Quantiser:
+        return Quantiser(tensors["widths"], tensors["levels"])
 
 
 def fit_taps(grid: Grid, x: Array, bits: int) -> TapsCompressor:
@@ -90,8 +97,10 @@ def fit_truncation(grid: Grid, x: Array, bits: int) -> TruncationCompressor:
     # Without the guard carriers the taps are not orthogonal, so each codes what it adds.
     axes = np.linalg.qr(taps[order[: min(count, bits)]].T)[0].T
     axes = np.ascontiguousarray(np.stack([axes, 1j * axes], axis=1)).view(np.float32)
-    mean = np.zeros(count, np.complex64)
-    subspace = quantised(mean, x.view(np.float32), axes.reshape(-1, 2 * count), bits)
+    axes = axes.reshape(-1, 2 * count)
+    quantiser = Quantiser.fit(x.view(np.float32) @ axes.T, bits)
+    mean = np.zeros(2 * count, np.float32)
+    subspace = Subspace(mean, axes[quantiser.widths > 0], quantiser.without_idle())
     return TruncationCompressor(grid, Pose(grid, np.zeros(1), 0), subspace)
 
 

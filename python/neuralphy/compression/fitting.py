@@ -7,13 +7,16 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.channels.multipath import ramps
 from neuralphy.compression.base import Compressor
+from neuralphy.compression.codebooks import Codebooks, TwoStages, book_bits
 from neuralphy.compression.quantiser import Quantiser
 from neuralphy.compression.subspace import Pose, Subspace, SubspaceCompressor
 from neuralphy.ofdm.estimators.alignment import Alignment
 from neuralphy.ofdm.grid import Grid
 
 _ROUNDS = 3
-_SEARCH_RESPONSES = 5000
+_SEARCH_RESPONSES, _TRIAL_RESPONSES = 5000, 2000
+# A word can follow the shapes into axes that are too weak to earn a bit of their own.
+_SPARE_AXES = 8
 _MOST_TIMING_BITS, _MOST_PHASE_BITS = 8, 7
 
 
@@ -24,20 +27,25 @@ def error_of(compressor: Compressor, x: Array) -> float:
 
 def fit_subspace(grid: Grid, x: Array, bits: int, rng: np.random.Generator) -> SubspaceCompressor:
     """The best split of `bits` among timing, phase and shape, for `x` (frames, carriers)."""
-    sample = x[:_SEARCH_RESPONSES]
+    # A codebook is sized by its examples, and a repeated response is no further one.
+    x = x[np.sort(np.unique(x @ rng.random(x.shape[1]), return_index=True)[1])]
+    sample, trial = x[:_SEARCH_RESPONSES], x[-_TRIAL_RESPONSES:]
     peaks = _peak_delays(grid, sample)
 
     @functools.cache
     def error(timing: int, phase: int) -> float:
         if timing + phase >= bits:
             return np.inf
-        return error_of(_fit(grid, sample, peaks, bits, timing, phase, rng), sample)
+        return error_of(_fit(grid, sample, peaks, bits, timing, phase, rng), trial)
 
     # A few timing bits can do worse than none or many, so every number is tried.
     first_phase = min(4, bits // 2)
     timing = min(range(_MOST_TIMING_BITS + 1), key=lambda width: error(width, first_phase))
     phase = min(range(_MOST_PHASE_BITS + 1), key=lambda width: error(timing, width))
-    return _fit(grid, x, peaks, bits, timing, phase, rng)
+    draft = _fit(grid, x, peaks, bits, timing, phase, rng)
+    shapes = draft.shapes(x) + draft.subspace.mean
+    subspace = _subspace(shapes, bits - timing - phase, rng, in_groups=True)
+    return SubspaceCompressor(grid, draft.pose, subspace)
 
 
 def _peak_delays(grid: Grid, x: Array) -> Array:
@@ -52,20 +60,30 @@ def _peak_delays(grid: Grid, x: Array) -> Array:
 def _fit(
     grid: Grid, x: Array, peaks: Array, bits: int, timing: int, phase: int, rng: np.random.Generator
 ) -> SubspaceCompressor:
+    """A draft, whose second stage is scalar: that is much quicker to fit."""
     pose = Pose(grid, Quantiser.fit(peaks[:, None], timing).levels, phase)
-    mean = np.ones(x.shape[1], np.complex64)
-    for _ in range(_ROUNDS):
-        mean = np.mean(x * pose.factors(pose.find(x, mean)).conj(), axis=0)
-    shapes = (x * pose.factors(pose.find(x, mean)).conj() - mean).view(np.float32)
-    left = bits - timing - phase
-    subspace = quantised(mean, shapes, principal_axes(shapes, left, rng), left)
+    shapes = np.ones_like(x[:1])
+    for _ in range(_ROUNDS + 1):
+        shapes = pose.removed(x, pose.nearest(x, shapes.mean(axis=0), 1)[0])
+    subspace = _subspace(shapes.view(np.float32), bits - timing - phase, rng, in_groups=False)
     return SubspaceCompressor(grid, pose, subspace)
 
 
-def quantised(mean: Array, shapes: Array, axes: Array, bits: int) -> Subspace:
-    """Shares `bits` among the orthonormal `axes`, and keeps those that get some."""
-    quantiser = Quantiser.fit(shapes @ axes.T, bits)
-    return Subspace(mean.view(np.float32), axes[quantiser.widths > 0], quantiser.without_idle())
+def _subspace(shapes: Array, bits: int, rng: np.random.Generator, in_groups: bool) -> Subspace:
+    """The principal subspace of `shapes`, on the axes of what its coarse codebook leaves."""
+    mean = shapes.mean(axis=0)
+    shapes = shapes - mean
+    axes = principal_axes(shapes, bits + _SPARE_AXES, rng)
+    earned = Quantiser.fit(shapes[:_SEARCH_RESPONSES] @ axes.T, bits).widths
+    axes = axes[: np.count_nonzero(earned) + _SPARE_AXES]
+    numbers, coarse_bits = shapes @ axes.T, min(bits, book_bits(len(shapes)))
+    coarse = Codebooks.fit(numbers, np.pad([coarse_bits], (0, len(axes) - 1)), rng)
+    left = numbers - coarse.decode(coarse.encode(numbers))
+    turn = principal_axes(left, len(axes), rng)
+    left = left @ turn.T
+    scalar = Quantiser.fit(left, bits - coarse_bits)
+    fine = Codebooks.fit(left, scalar.widths, rng) if in_groups else scalar
+    return Subspace(mean, turn @ axes, TwoStages(Codebooks([coarse.books[0] @ turn.T]), fine))
 
 
 def principal_axes(shapes: Array, count: int, rng: np.random.Generator) -> Array:

@@ -8,11 +8,13 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.channels.multipath import ramps
 from neuralphy.compression.base import Compressor
-from neuralphy.compression.codebooks import Codebooks
+from neuralphy.compression.codebooks import TwoStages
 from neuralphy.compression.quantiser import Quantiser
 from neuralphy.errors import InputError, integer
 from neuralphy.models import Network, Parts
 from neuralphy.ofdm.grid import Grid
+
+_POSES_TRIED, _DELAYS_TRIED = 4, 8
 
 
 class Pose:
@@ -30,13 +32,21 @@ class Pose:
         self._turns = np.exp(2j * np.pi * np.arange(1 << phase_bits) / (1 << phase_bits))
         self._turns = self._turns.astype(np.complex64)
 
-    def find(self, x: Array, template: Array) -> Array:
-        """The fields (frames, 2) that bring `template` nearest to each row of `x`."""
-        match = x @ (self._ramps * template).conj().T
-        count = len(self._turns)
-        phases = np.rint(np.angle(match) * (count / (2 * np.pi))).astype(np.intp) % count
-        delays = (match * self._turns[phases].conj()).real.argmax(axis=1)
-        return np.stack([delays, phases[np.arange(len(x)), delays]], axis=1)
+    def nearest(self, x: Array, template: Array, count: int) -> Array:
+        """The fields (at most count, frames, 2) that bring `template` nearest to each row."""
+        match, turns = x @ (self._ramps * template).conj().T, len(self._turns)
+        delays = _largest(np.abs(match), _DELAYS_TRIED)
+        match, tried = np.take_along_axis(match, delays, 1), min(count, turns)
+        first = np.rint(np.angle(match) * (turns / (2 * np.pi)) - (tried - 1) / 2).astype(np.intp)
+        phases = (first[..., None] + np.arange(tried)) % turns
+        delays = delays.repeat(tried, axis=1)
+        scores = (match[..., None] * self._turns[phases].conj()).real
+        best = _largest(scores.reshape(delays.shape), count)
+        fields = delays, phases.reshape(delays.shape)
+        return np.stack([np.take_along_axis(field, best, 1) for field in fields]).T
+
+    def removed(self, x: Array, fields: Array) -> Array:
+        return x * self.factors(fields).conj()
 
     def factors(self, fields: Array) -> Array:
         """Complex64 (frames, carriers): what a shape is multiplied by."""
@@ -51,14 +61,14 @@ class Subspace:
     """Float32 (2 carriers,)."""
     basis: Array
     """Float32 (numbers, 2 carriers), with orthonormal rows."""
-    quantiser: Quantiser | Codebooks
+    quantiser: Quantiser | TwoStages
 
 
 class SubspaceCompressor(Compressor):
-    """response = phase × delay × (mean + numbers @ basis), with each number rounded.
+    """response = phase × delay × (mean + numbers @ basis), with the numbers vector-quantised.
 
-    Tensors: `delays`, `mean`, `basis`, and the quantiser's `widths` and `levels`. Config: `grid`
-    and `phase_bits`.
+    Tensors: `delays`, `mean`, `basis`, and the codebooks `coarse`, `book.0`, `book.1` ...
+    Config: `grid` and `phase_bits`.
     """
 
     kind = "compressor.subspace"
@@ -70,18 +80,27 @@ class SubspaceCompressor(Compressor):
             raise InputError("the shapes of the subspace, the quantiser and the grid do not agree")
         self.pose, self.subspace = pose, subspace
 
-    def shapes(self, x: Array) -> tuple[Array, Array]:
-        """The fields of each row's pose, and its shape less the mean: real (frames, 2 carriers)."""
-        fields = self.pose.find(x, self.subspace.mean.view(np.complex64))
-        return fields, (x * self.pose.factors(fields).conj()).view(np.float32) - self.subspace.mean
+    def shapes(self, x: Array) -> Array:
+        """Each row's shape less the mean, in the pose that is sent: real (frames, 2 carriers)."""
+        return self._posed(x, self.encode(x))
 
     def encode(self, x: Array) -> Array:
-        fields, shapes = self.shapes(x)
-        return np.hstack([fields, self.subspace.quantiser.encode(self._numbers(shapes))])
+        # The pose that suits the mean best need not be the one whose shape is rounded best.
+        codes, errors, quantiser = [], [], self.subspace.quantiser
+        for pose in self.pose.nearest(x, self.subspace.mean.view(np.complex64), _POSES_TRIED):
+            shapes = self._posed(x, pose)
+            words = quantiser.encode(self._numbers(shapes))
+            shapes -= self._shapes(quantiser.decode(words))
+            codes.append(np.hstack([pose, words]))
+            errors.append(np.einsum("ij,ij->i", shapes, shapes))
+        return np.array(codes)[np.argmin(errors, axis=0), np.arange(len(x))]
 
     def decode(self, fields: Array) -> Array:
         shapes = self._shapes(self.subspace.quantiser.decode(fields[:, 2:])) + self.subspace.mean
         return shapes.view(np.complex64) * self.pose.factors(fields)
+
+    def _posed(self, x: Array, fields: Array) -> Array:
+        return self.pose.removed(x, fields).view(np.float32) - self.subspace.mean
 
     def _numbers(self, shapes: Array) -> Array:
         return shapes @ self.subspace.basis.T
@@ -102,14 +121,27 @@ class SubspaceCompressor(Compressor):
 
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "SubspaceCompressor":
-        return cls(*_arguments(tensors, config, Quantiser(tensors["widths"], tensors["levels"])))
+        return cls(*cls._arguments(tensors, config))
+
+    @classmethod
+    def _arguments(
+        cls, tensors: dict[str, Array], config: dict[str, Any]
+    ) -> tuple[Grid, Pose, Subspace]:
+        grid = Grid(**config["grid"])
+        mean, basis = (np.array(tensors[key], np.float32) for key in ("mean", "basis"))
+        pose = Pose(grid, tensors["delays"], config["phase_bits"])
+        return grid, pose, Subspace(mean, basis, cls._quantiser(tensors))
+
+    @staticmethod
+    def _quantiser(tensors: dict[str, Array]) -> Quantiser | TwoStages:
+        return TwoStages.from_tensors(tensors)
 
 
 class AutoencoderCompressor(SubspaceCompressor):
     """A vector-quantised autoencoder of the shape. Each half is a linear map plus a small network.
 
-    Tensors: `delays`, `mean`, `basis`, the codebooks `book.0`, `book.1` ..., and the layers of
-    `encoder` and `decoder`. Config: `grid`, `phase_bits` and the networks' activations.
+    Beside a `SubspaceCompressor`'s tensors and config, it has the layers and activations of
+    `encoder` and `decoder`.
     """
 
     kind = "compressor.autoencoder"
@@ -143,19 +175,11 @@ class AutoencoderCompressor(SubspaceCompressor):
     def from_parts(
         cls, tensors: dict[str, Array], config: dict[str, Any]
     ) -> "AutoencoderCompressor":
-        count = sum(key.startswith("book.") for key in tensors)
-        books = Codebooks([tensors[f"book.{index}"] for index in range(count)])
         encoder, decoder = (Network.from_parts(n, tensors, config) for n in ("encoder", "decoder"))
-        return cls(*_arguments(tensors, config, books), encoder, decoder)
+        return cls(*cls._arguments(tensors, config), encoder, decoder)
 
 
-def _arguments(
-    tensors: dict[str, Array], config: dict[str, Any], quantiser: Quantiser | Codebooks
-) -> tuple[Grid, Pose, Subspace]:
-    grid = Grid(**config["grid"])
-    mean, basis = (np.array(tensors[key], np.float32) for key in ("mean", "basis"))
-    return (
-        grid,
-        Pose(grid, tensors["delays"], config["phase_bits"]),
-        Subspace(mean, basis, quantiser),
-    )
+def _largest(values: Array, count: int) -> Array:
+    """The columns of each row's `count` largest values, in any order."""
+    count = min(count, values.shape[1])
+    return np.argpartition(values, -count, axis=1)[:, -count:]

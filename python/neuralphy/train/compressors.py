@@ -51,5 +51,5 @@ def compressor(
 
             model = fit_autoencoder(model, x, steps, seed, progress)
     model.name = f"{method}-{bits}"
-    model.quality = {"nmse_db": model.nmse_db(grid.spread(source.testing(count // 8, rng)))}
+    model.quality = {"nmse_db": model.nmse_db(grid.spread(source.testing(count, rng)))}
     return model

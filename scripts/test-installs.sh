@@ -60,7 +60,7 @@ test_cmake() {
 test_conda() {
   rattler-build build --recipe "$work/source/packaging/conda" --channel conda-forge \
     --output-dir "$work/channel" --test skip
-  micromamba create --yes --quiet --prefix "$work/conda" \
+  micromamba create --yes --prefix "$work/conda" \
     --channel "$work/channel" --channel conda-forge gnuradio-neuralphy pytorch-cpu
   use "$work/conda"
 }

@@ -58,6 +58,21 @@ def test_a_strong_tone_in_the_band_hides_no_frame(name, size):
 
 
 @each_format
+@pytest.mark.parametrize(("size", "carrier"), [(1, -16.26), (30, 0.27), (30, -2.75)])
+def test_a_tone_is_measured_in_the_quiet_before_a_frame(format, size, carrier):
+    packets = payloads(10, 96)
+    samples = shifted(traffic(format, packets, idle=500), 0.002)
+    samples += size * tone(carrier / 64, len(samples))
+    assert received(format, noisy(samples, 33)) == packets
+
+
+def test_a_tone_too_weak_to_show_in_the_preamble():
+    format, packets = FrameFormat(bps_payload=3), payloads(20, 96)
+    samples = traffic(format, packets, idle=500)
+    assert received(format, noisy(samples + 0.2 * tone(-0.2565, len(samples)), 33)) == packets
+
+
+@each_format
 @pytest.mark.parametrize("fill", [None, 0x00, 0x33, 0x55, 0xFF])
 def test_frames_back_to_back_with_no_noise(format, fill):
     packets = payloads(40) if fill is None else [bytes([fill]) * n for n in range(50, 90)]
@@ -92,7 +107,7 @@ def test_junk_between_frames(format, junk):
 
 
 @each_format
-@pytest.mark.parametrize("ppm", [40, -40])
+@pytest.mark.parametrize("ppm", [40, -100])
 def test_a_sample_clock_that_is_off(format, ppm):
     packets = [*payloads(1, 4091), *payloads(3, (100, 2000))]
     assert received(format, noisy(resampled(traffic(format, packets), ppm), 35)) == packets

@@ -10,10 +10,11 @@ from neuralphy.modem import Modem
 from neuralphy.ofdm.batches import batches, slices
 from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_format import FrameFormat
+from neuralphy.ofdm.memory import reuse_freed_memory
 from neuralphy.ofdm.packet import Counters, Packet
 from neuralphy.ofdm.reception.acquisition import Acquisition
 from neuralphy.ofdm.reception.channel import Smoother
-from neuralphy.ofdm.reception.demodulator import ends
+from neuralphy.ofdm.reception.demodulator import TONE_LEAD, ends
 from neuralphy.ofdm.reception.detector import Detector
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.header import HeaderReader
@@ -47,6 +48,7 @@ class Receiver:
         keep_symbols: bool = False,
     ) -> None:
         self.format = format
+        reuse_freed_memory()
         self.counters = Counters()
         self.objection = ""
         """Why the latest foreign frame could not be read."""
@@ -62,7 +64,7 @@ class Receiver:
             self.demapper = format.modem
         self._timeline = Timeline(sample_rate)
 
-        self._lookback = self._detector.behind + self._acquisition.margin
+        self._lookback = self._detector.behind + self._acquisition.margin + TONE_LEAD
         self._history = History(self._lookback - self._detector.position)
         self._unread = self._reading = Frames.blank(0, self._layout.fft_len)
         self._last_seen = -1, -1, 0
@@ -144,9 +146,7 @@ class Receiver:
         packets = self._delivered(self._read_payloads())
         oldest = self._detector.position - self._lookback
         for frames in self._unread, self._reading:
-            oldest = (
-                int(frames.start.min(initial=oldest + self._layout.cp_len)) - self._layout.cp_len
-            )
+            oldest = int((frames.start - self._layout.cp_len - TONE_LEAD).min(initial=oldest))
         self._history.forget(oldest)
         self._timeline.forget(oldest)
         return packets

@@ -149,6 +149,16 @@ class Framing(ABC):
         cells[:, : self.head_symbols] *= self.head_gains(headers.code)[:, None, None]
         return cells
 
+    def with_payload(self, known: Array, data: Array) -> Array:
+        """New frames: `known` with `data` as its payload. `data` ends in a spare column of 0."""
+        places = self.payload_cells(known.shape[1])
+        # Gathering is three times as quick as scattering.
+        sources = np.full(known[0].size, len(places))
+        sources[places] = np.arange(len(places))
+        cells = data.take(sources, axis=1).reshape(known.shape)
+        cells += known
+        return cells
+
     def read_headers(self, llrs: Array) -> tuple[Headers, Array, dict[int, str]]:
         """The fields, which frames can be read, and why sound headers among the rest cannot."""
         headers, passed, bits = self._parse_headers(llrs)

@@ -8,9 +8,11 @@ from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History, windows
 from neuralphy.ofdm.reception.maths import oscillators
-from neuralphy.ofdm.reception.tones import strongest_tones
+from neuralphy.ofdm.reception.tones import stands_out, strongest_tones
 
 MAX_CLOCK = 1e-3
+TONE_LEAD = 768
+"""A tone is also measured on this many samples before a frame, where the air may be quiet."""
 
 
 def ends(frames: Frames, layout: Layout) -> Array:
@@ -45,12 +47,23 @@ class Demodulator:
         x -= frames.dc[:, None]
         if frames.toned.any():
             toned = np.flatnonzero(frames.toned)
-            lengths = (ends(frames, self._layout) - frames.window)[toned, None]
-            rows, tones = strongest_tones(
-                x[toned], np.arange(self._width) < lengths, self._occupancy
-            )
-            x[toned[rows]] -= tones
+            wide = history.rows(frames.window[toned] - TONE_LEAD, TONE_LEAD + self._width)
+            # Zeros stand for samples that are missing.
+            counted = np.hstack([wide[:, :TONE_LEAD] != 0, self._own()[toned]])
+            wide -= frames.dc[toned, None]
+            rows, tones = strongest_tones(wide, counted, self._occupancy, TONE_LEAD)
+            x[toned[rows]] -= tones[:, TONE_LEAD:]
         return x
+
+    def shows_tone(self, history: History) -> Array:
+        """Whether one frequency stands out over the whole of each frame."""
+        x = history.rows(self._frames.window, self._width) - self._frames.dc[:, None]
+        return stands_out(x * self._own(), self._occupancy)
+
+    def _own(self) -> Array:
+        """Which of `samples` belong to their frame."""
+        lengths = ends(self._frames, self._layout) - self._frames.window
+        return np.arange(self._width) < lengths[:, None]
 
     def cells(self, x: Array) -> Array:
         """Complex64 (frames, symbols, fft_len), centred. White noise keeps its power."""

@@ -1,5 +1,6 @@
 """Measuring the preamble and reading the header."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,13 +65,10 @@ class HeaderReader:
 
         Taking out a real tone makes the sync words agree better.
         """
-        layout, count, noise = self._framing.layout, self._words.shape[1], []
-        for toned in False, True:
-            frames.toned[:] = toned
-            demodulator = Demodulator(layout, frames, self._framing.head_symbols)
-            cells = demodulator.cells(demodulator.samples(history))
-            noise.append(sound(cells[:, :count], self._words, layout.used, count).n0)
-        return noise[1] < _TONE_GAIN * noise[0]
+        plain = replace(frames, toned=~frames.toned)
+        self._measured(history, plain)
+        self._measured(history, frames)
+        return frames.n0 < _TONE_GAIN * plain.n0
 
     def _words_agree(self, cells: Array) -> Array:
         """Whether the last two sync words show one channel, as those of a real frame do."""

@@ -69,10 +69,30 @@ class PayloadReader:
 
     def read(self, history: History, frames: Frames, symbols: int) -> tuple[list[Packet], Frames]:
         """The packets of whole frames, and the frames that gave none."""
+        packets, unread = self._read(history, frames, symbols, frames.toned)
+        if not len(unread):
+            return packets, unread
+        # The preamble is short: it can miss a weak tone, or take a peak of the channel for one.
+        doubted = unread.toned | Demodulator(self._layout, unread, symbols).shows_tone(history)
+        if not doubted.any():
+            return packets, unread
+        again = unread[doubted]
+        again.toned = ~again.toned
+        more, left = self._read(history, again, symbols, np.ones(len(again), bool))
+        return packets + more, Frames.joined([unread[~doubted], left])
+
+    def _read(
+        self, history: History, frames: Frames, symbols: int, stale: Array
+    ) -> tuple[list[Packet], Frames]:
+        """`stale` marks the frames whose channel was measured under another guess at a tone."""
         demodulator = Demodulator(self._layout, frames, symbols)
         x = demodulator.samples(history)
         cells = demodulator.cells(x)
         known = self._framing.known(frames.headers, symbols)
+        if stale.any():
+            head = self._framing.head_symbols
+            fit = sound(cells[stale, :head], known[stale, :head], self._layout.used, head)
+            frames.channel[stale] = self._smoother.response(fit.ls, fit.weights, fit.n0)
         drift = self._tracker.by_pilots(cells, known, frames.channel, frames.n0)
         cells *= drift.correction
         _apply(drift, frames)
@@ -127,8 +147,8 @@ class PayloadReader:
         llrs = self._llrs(symbols, noise, hard=(frames.code == UNCODED) & first)
 
         payloads, passed = [b""] * count, np.zeros(count, bool)
-        labels, data = np.zeros(noise.shape, np.intp), np.zeros_like(symbols)
-        errors = np.zeros(count)
+        labels, errors = np.zeros(noise.shape, np.intp), np.zeros(count)
+        data = np.zeros((count, len(places) + 1), np.complex64)
         for size, code, rows in frames.headers.alike():
             numbers = frames.number[rows]
             blocks, passed[rows] = framing.decode(llrs[rows], numbers, size, code, mend=not first)
@@ -139,8 +159,7 @@ class PayloadReader:
             errors[rows] = energy(misses) / (energy(points) + TINY)
             for row, block in zip(rows.tolist(), blocks[:, :size], strict=True):
                 payloads[row] = block.tobytes()
-        sent = known.copy()
-        sent.reshape(count, -1)[:, places] = data
+        sent = framing.with_payload(known, data)
         sounding = sound(cells, sent, self._layout.used, frames.symbols)
         # The rows of one size and code that came last in the loop serve as the recent frame.
         self.latest = symbols[row, : points.shape[1]], frames.channel[row] / frames.gain[row]

@@ -1,34 +1,73 @@
 """Finding a steady tone in a stretch of samples."""
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from neuralphy.arrays import Array
-from neuralphy.ofdm.reception.maths import energy, oscillators
+from neuralphy.ofdm.reception.maths import TINY, energy, oscillators, power
 
 _PROMINENCE = 12  # Noise alone puts this many times its mean into one bin in 160,000.
+_STEPS = 4
+_STRETCH = 64
 
 
-def strongest_tones(x: Array, counted: Array, occupancy: float) -> tuple[Array, Array]:
-    """The rows of `x` in which one frequency stands out, and that tone over each such row.
+def stands_out(x: Array, occupancy: float) -> Array:
+    """Whether one frequency does, in each row. The wanted signal fills `occupancy` of the band."""
+    peaks = np.abs(fft.fft(x, fft.next_fast_len(x.shape[1]))).max(axis=1)
+    return peaks > np.sqrt(energy(x)) * np.sqrt(_PROMINENCE / occupancy)
 
-    Only the samples marked in `counted`, which has the shape of `x`, are looked at. The wanted
-    signal fills the share `occupancy` of the band.
+
+def strongest_tones(
+    x: Array, counted: Array, occupancy: float, lead: int = 0
+) -> tuple[Array, Array]:
+    """The rows of `x` in which one frequency stands out, and that tone and the DC of each.
+
+    Only the samples marked in `counted`, which has the shape of `x`, are looked at. The first
+    `lead` of them only refine the tone, each stretch the more the quieter it is without it.
     """
-    x = x * counted
-    size = fft.next_fast_len(x.shape[1])
-    peaks = np.abs(fft.fft(x, size)).max(axis=1)
-    rows = np.flatnonzero(peaks > np.sqrt(energy(x)) * np.sqrt(_PROMINENCE / occupancy))
+    own = counted & (np.arange(x.shape[1]) >= lead)
+    rows = np.flatnonzero(stands_out((x * own)[:, lead:], occupancy))
     if not len(rows):
         return rows, x[rows]
-    x, counted = x[rows], counted[rows]
-    frequencies = np.abs(fft.fft(x, 2 * size)).argmax(axis=1) / (2 * size)
-    count = counted.sum(axis=1)
-    times = np.arange(x.shape[1]) - (counted @ np.arange(x.shape[1]) / count)[:, None]
-    inertia = (counted * times**2).sum(axis=1)
-    for _ in range(3):
-        steady = x * oscillators(-frequencies, x.shape[1])
-        slopes = (steady * times).sum(axis=1) / steady.sum(axis=1)
-        frequencies += slopes.imag * count / inertia / (2 * np.pi)
-    tones = oscillators(frequencies, x.shape[1])
-    return rows, tones * ((x * tones.conj()).sum(axis=1) / count).astype(np.complex64)[:, None]
+    x, counted, weights = x[rows], counted[rows], own[rows].astype(np.float32)
+    size = 2 * fft.next_fast_len(x.shape[1] - lead)
+    frequencies = np.abs(fft.fft((x * weights)[:, lead:], size)).argmax(axis=1) / size
+    for step in range(2 * _STEPS if lead else _STEPS):
+        tones, errors = _fit(x, weights, frequencies)
+        frequencies += np.clip(errors, -1 / size, 1 / size)
+        if lead and step >= _STEPS - 2:
+            weights = _quietness(x - tones, counted)
+    return rows, tones
+
+
+def _quietness(rest: Array, counted: Array) -> Array:
+    """Weights from 0 to 1, as the inverse of the power of `rest` around each sample."""
+    sums, counts = (
+        ndimage.uniform_filter1d(values, _STRETCH)
+        for values in (power(rest) * counted, counted.astype(np.float32))
+    )
+    noise = sums / np.maximum(counts, 1 / _STRETCH)
+    floor = 1e-4 * noise.max(axis=1, keepdims=True) + TINY
+    return counted * (floor / np.maximum(noise, floor))
+
+
+def _fit(x: Array, weights: Array, frequencies: Array) -> tuple[Array, Array]:
+    """The tone and DC nearest to `x`, and the Gauss-Newton step to a better frequency.
+
+    A strong tone shifts the mean, so the two have to be fitted together.
+    """
+
+    def along(shape: Array, values: Array) -> Array:
+        probe = shape.conj() * weights
+        sizes = np.einsum("fn,fn->f", probe, shape).real + TINY
+        return (np.einsum("fn,fn->f", probe, values) / sizes)[:, None]
+
+    ones, tones = np.ones_like(x), oscillators(frequencies, x.shape[1])
+    slope = tones * np.linspace(-1, 1, x.shape[1], dtype=np.float32)
+    mean = along(ones, x)
+    tones -= along(ones, tones)
+    slope -= along(ones, slope)
+    slope -= tones * along(tones, slope)
+    amounts = along(tones, x - mean)
+    twist = (along(slope, x - mean) * amounts.conj()).imag / (power(amounts) + TINY)
+    return mean + amounts * tones, twist[:, 0] / (np.pi * x.shape[1])

@@ -10,8 +10,10 @@ from neuralphy.errors import InputError, integer, positive
 from neuralphy.ofdm.batches import batches
 from neuralphy.ofdm.frame_format import FrameFormat
 from neuralphy.ofdm.framing.base import NUMBERS, Headers
+from neuralphy.ofdm.memory import reuse_freed_memory
 
 DEFAULT_LEVEL = 0.2
+_BATCH_SAMPLES = 1 << 17
 
 
 class Transmitter:
@@ -28,6 +30,7 @@ class Transmitter:
     def __init__(self, format: FrameFormat, rolloff: int = 0, level: float | None = None) -> None:
         self.format = format
         self.number = 0
+        reuse_freed_memory()
         layout, framing = format.layout, format.framing
         rolloff = integer("rolloff", rolloff, 0, layout.cp_len)
         self._rise = (np.sin(np.pi / 2 * np.arange(1, rolloff) / max(rolloff, 1)) ** 2).astype("f4")
@@ -59,24 +62,22 @@ class Transmitter:
         symbols = framing.symbol_count(sizes, headers.code)
         lengths = (symbols * self.format.layout.symbol_len + len(self._rise)).tolist()
         bursts = {}
-        for padded, rows in batches(symbols, self.format.layout.symbol_len):
-            cells = self._cells([packets[row] for row in rows], headers[rows], padded)
+        for _, rows in batches(symbols, self.format.layout.symbol_len, _BATCH_SAMPLES):
+            members = [packets[row] for row in rows.tolist()]
+            cells = self._cells(members, headers[rows], int(symbols[rows].max()))
             for row, samples in zip(rows.tolist(), self._waveforms(cells), strict=True):
                 bursts[row] = samples[: lengths[row]]
         return [bursts[row] for row in range(len(packets))]
 
     def _cells(self, packets: list[bytes], headers: Headers, symbols: int) -> Array:
         framing = self.format.framing
-        places = framing.payload_cells(symbols)
-        data = np.zeros((len(packets), len(places)), np.complex64)
+        data = np.zeros((len(packets), len(framing.payload_cells(symbols)) + 1), np.complex64)
         for _, code, rows in headers.alike():
             numbers = headers.number[rows]
-            blocks = framing.blocks([packets[row] for row in rows], numbers)
+            blocks = framing.blocks([packets[row] for row in rows.tolist()], numbers)
             points = framing.points.take(framing.encode(blocks, numbers, code), axis=0)
             data[rows, : points[0].size] = points.reshape(len(rows), -1)
-        cells = framing.known(headers, symbols)
-        cells.reshape(len(cells), -1)[:, places] = data
-        return cells
+        return framing.with_payload(framing.known(headers, symbols), data)
 
     def _waveforms(self, cells: Array) -> Array:
         count, symbols, fft_len = cells.shape

@@ -12,6 +12,7 @@ from neuralphy.errors import InputError
 from neuralphy.models import Model
 from neuralphy.ofdm.estimators.modes import quiet_modes
 from neuralphy.ofdm.grid import Grid
+from neuralphy.ofdm.memory import reuse_freed_memory
 
 _CHUNK_FRAMES = 256  # Keeps the intermediate arrays in cache, and memory flat.
 _NOISE_LIMITS = 1e-12, 1e6  # Of noise over frame power; float32 can tell nothing outside them.
@@ -27,6 +28,7 @@ class Estimator(Model):
     def __init__(self, grid: Grid) -> None:
         super().__init__()
         self.grid = grid
+        reuse_freed_memory()
 
     def estimate(self, ls: ArrayLike, n0: ArrayLike | None = None) -> Array:
         """The response: complex64 (frames, fft_len) in centred order, zero off the carriers.

@@ -40,6 +40,8 @@ def test_files_are_not_lost(tmp_path):
     send = "demo", "--modem", "qpsk", "--input", tmp_path / "a", "--output"
     assert "--force" in neuralphy(*send, tmp_path / "b").err
     assert "the input itself" in neuralphy(*send, tmp_path / "a", "--force").err
+    picture = tmp_path / "c.png"
+    assert "input or the copy" in neuralphy(*send, picture, "--picture", picture, "--force").err
     assert (tmp_path / "b").read_text() == "b"
     assert "damaged" in neuralphy(*send, tmp_path / "b", "--force", "--snr-db", -30).out
 

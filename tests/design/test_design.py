@@ -177,6 +177,7 @@ def test_the_papers_search_settles_on_a_fair_packing(m, floor):
         ({"m": 16, "objective": "ser", "snr_db": np.nan}, "snr_db"),
         ({"m": 16, "snr_db": 500}, "snr_db"),
         ({"m": 16, "peak": 0}, "peak"),
+        ({"m": 16, "peak": 1e-300}, "peak is from"),
         ({"m": 16, "method": "paper", "peak": 1}, "paper"),
     ],
 )

@@ -99,6 +99,14 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
             sweep(trial(), 0, scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")
 
 
+def test_the_dashboards_address_is_refused_at_once():
+    pytest.importorskip("distributed")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="write tcp://HOST:PORT"):
+            sweep(trial(), 0, scheduler=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+
+
 def test_an_interrupted_sweep_resumes_where_it_was(expected, tmp_path):
     def interrupt():
         raise KeyboardInterrupt

@@ -68,6 +68,8 @@ def command(
         picture = _unused_picture_name()
     if picture:
         check_picture_path(picture, force)
+        if picture.resolve() in [path.resolve() for path in (source, output) if path]:
+            raise InputError(f"{picture} is the input or the copy; name another for the picture")
 
     modem = resolve(modem_name, "modem") if modem_name else _train(seed)
     sample = np.random.default_rng(seed).bytes(_SAMPLE_BYTES)

@@ -67,6 +67,13 @@ class Cluster:
         except ImportError:
             raise InputError("a scheduler needs Dask: pip install 'dask[distributed]'") from None
         try:
+            # Given an unknown scheme, the client would wait, and then fail in its destructor too.
+            distributed.comm.registry.get_backend(distributed.comm.parse_address(address)[0])
+        except ValueError:
+            raise InputError(
+                f"{address!r} is not a Dask scheduler's address; write tcp://HOST:PORT"
+            ) from None
+        try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import reprlib
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -57,7 +58,10 @@ def resolve(model: ModelLike, family: str) -> Any:
 
         model = modem_of(model)
     elif not isinstance(model, Model):
-        raise InputError(f"give the {family} as an object, a name or a path, not {model!r}")
+        hint = "; for points, give Constellation(points)" if family == "modem" else ""
+        raise InputError(
+            f"give the {family} as an object, a name or a path, not {reprlib.repr(model)}{hint}"
+        )
     assert isinstance(model, Model)
     if model.kind.partition(".")[0] != family:
         raise InputError(f"{model.name} is of the kind {model.kind}, which is no {family}")

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from neuralphy import channels
 from neuralphy.arrays import Seed, to_samples
-from neuralphy.errors import InputError, finite, integer, one_of, positive
+from neuralphy.errors import InputError, finite, integer, one_of
 from neuralphy.information import PlaneLog
 from neuralphy.modem import Constellation, Modem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.modem.padded import gaussian_modem
+from neuralphy.modem.search.limits import checked_peak
 from neuralphy.progress import Progress, silent
 from neuralphy.train import shaping
 from neuralphy.train.dense_decoder import train_dense, train_paper
@@ -78,7 +79,7 @@ def autoencoder(
         raise InputError(f"the {decoder} decoder takes M up to {MAX_DENSE_POINTS}, not {m}")
     rng = np.random.default_rng(seed)
     faults, n0 = _faults_and_noise(channel, snr_db, rng)
-    peak = None if peak is None else positive("peak", peak)
+    peak = None if peak is None else checked_peak(peak)
     n0 = n0 or _usual_noise(m, n, loss) * (min(1, peak) ** 2 if peak else 1)
     task = Task(m, n, loss, n0, peak, faults, rng, usable_device(device))
     with training(), seeded(int(rng.integers(2**63))):

@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from neuralphy.arrays import Array, Seed
-from neuralphy.errors import InputError, one_of, positive
+from neuralphy.errors import InputError, one_of
 from neuralphy.modem import metrics
 from neuralphy.modem.base import bits_for
 from neuralphy.modem.constellation import Constellation
@@ -12,7 +12,7 @@ from neuralphy.modem.search import gmi
 from neuralphy.modem.search.error_rate import lowest_error_rate
 from neuralphy.modem.search.gradient import GradientSearch
 from neuralphy.modem.search.labels import gray_layout, relabel
-from neuralphy.modem.search.limits import checked_size, checked_snr
+from neuralphy.modem.search.limits import checked_peak, checked_size, checked_snr
 from neuralphy.modem.search.optimise import stage
 from neuralphy.modem.search.packing import pack
 from neuralphy.modem.search.power import MeanPower, PeakPower, PowerLimit
@@ -51,7 +51,7 @@ def design(
     m, n = checked_size(m, n)
     one_of("objective", objective, OBJECTIVES)
     one_of("method", method, METHODS)
-    scale = 1.0 if peak is None else positive("peak", peak)
+    scale = 1.0 if peak is None else checked_peak(peak)
     snr_db = None if snr_db is None else checked_snr(snr_db)
     if objective == "ser" and snr_db is None:
         raise InputError('the objective "ser" needs the SNR to design for: give --snr-db (snr_db=)')

@@ -46,6 +46,7 @@ def pack(
         )
     finalists = fittest(found, min(_FINALISTS, chains))[0].astype(np.float64)
     polished = search.harden(finalists, _POLISH_PRESSURES, int(np.clip(1e8 / size, 30, 300)))[0]
+    polished = polished[squared_gaps(polished).min(axis=(1, 2)) > 1e-6]  # Points can merge.
     # A cut is exact as it stands, and the first is the best.
     packings = limit.fit(np.concatenate([polished, cuts[:1]]))
     return packings[np.argsort(-squared_gaps(packings).min(axis=(1, 2)), kind="stable")]

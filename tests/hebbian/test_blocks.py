@@ -41,7 +41,7 @@ def trained():
 )
 def test_a_vector_block_gives_what_its_network_gives(block, network, arguments, kind):
     x = antennas(3001) if kind == "complex" else antennas(3001).real
-    expected = network(*arguments).process(x)
+    expected = network(*arguments).stream(x)
     ours = block(*arguments, type=kind)
     ours.set_max_noutput_items(97)
     tags = [flowgraphs.tag(1234, "mark", 7)]
@@ -63,7 +63,7 @@ def test_a_multi_port_block_passes_each_tag_once():
     for port, sink in enumerate(sinks):
         flowgraph.connect((block, port), sink)
     flowgraphs.run(flowgraph)
-    for sink, expected in zip(sinks, PrincipalSubspace(4, 2).process(x).T, strict=True):
+    for sink, expected in zip(sinks, PrincipalSubspace(4, 2).stream(x).T, strict=True):
         np.testing.assert_allclose(sink.data(), expected, atol=1e-4)
         own = [(10 + port, "own", port) for port in range(4)]
         assert flowgraphs.tags_of(sink) == [(5, "rx_time", 1.5), *own]

@@ -71,7 +71,7 @@ def test_a_rate_gives_the_papers_rule_exactly(make, is_complex):
     x, _ = mixture([3, 2, 1, 1], 200, is_complex=is_complex)
     outputs, weights = paper_rule(make(), x, 2e-3)
     network = make(rate=2e-3)
-    np.testing.assert_allclose(network.process(x), outputs, atol=1e-10)
+    np.testing.assert_allclose(network.stream(x), outputs, atol=1e-10)
     np.testing.assert_allclose(network.weights, weights, atol=1e-10)
 
 
@@ -197,8 +197,8 @@ def test_how_the_stream_is_cut_does_not_matter(make):
     x, _ = mixture([4, 3, 1, 1], 20_000)
     cuts = np.sort(np.random.default_rng(0).integers(0, len(x), 2000))
     whole, pieces = make(), make()
-    y = np.concatenate([pieces.process(piece) for piece in np.split(x, cuts)])
-    np.testing.assert_allclose(y, whole.process(x), atol=1e-12)
+    y = np.concatenate([pieces.stream(piece) for piece in np.split(x, cuts)])
+    np.testing.assert_allclose(y, whole.stream(x), atol=1e-12)
     np.testing.assert_array_equal(pieces.weights, whole.weights)
 
 
@@ -276,3 +276,13 @@ def test_the_optimum_under_both_noises_agrees_with_a_search():
 def test_bad_input_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@each_network
+def test_process_returns_the_input_through_the_weights_that_it_learned(make):
+    x, _ = mixture([4, 3, 1, 1], 5000)
+    network, streamed = make(), make()
+    y = network.process(x)
+    streamed.stream(x)
+    np.testing.assert_allclose(y, x @ network.weights.T, atol=1e-12)
+    np.testing.assert_array_equal(network.weights, streamed.weights)

@@ -81,9 +81,9 @@ class HebbianBlock(SyncBlock):
     def work(self, inputs: list[Array], outputs: list[Array]) -> int:
         count = len(inputs[0])
         if self._vector:
-            self.network.process(inputs[0].reshape(count, -1), outputs[0].reshape(count, -1))
+            self.network.stream(inputs[0].reshape(count, -1), outputs[0].reshape(count, -1))
             return count
-        y = self.network.process(np.stack(inputs).T)
+        y = self.network.stream(np.stack(inputs).T)
         for output, column in zip(outputs, y.T, strict=True):
             output[:] = column
         self._pass_tags(count)

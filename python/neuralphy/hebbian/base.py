@@ -1,6 +1,7 @@
 """What the Hebbian networks share: batching, freezing, reporting and saving."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ _LARGEST_BATCH = 16_384
 class HebbianNetwork(Model):
     """A linear network, y = x @ weights.T, that learns from its own zero-mean input.
 
-    The weights change once a batch. Batches are counted along the stream, so the result does not
+    The weights change once a batch. Batches are counted along the stream, so the weights do not
     depend on how the stream is cut into calls. Samples that are all zero, NaN or infinite are
     passed through the weights, and teach nothing.
 
@@ -68,26 +69,25 @@ class HebbianNetwork(Model):
         """(n_in, n_in): the running E[x xᴴ] of the input."""
         return self._input.value
 
-    def process(self, x: Array, out: Array | None = None) -> Array:
-        """Learn from x (samples, n_in), real or complex, and return y (samples, n_out).
+    def process(self, x: Array) -> Array:
+        """Learn from x (samples, n_in), real or complex, and return x @ weights.T.
 
-        Each sample meets the weights as they stood when it arrived. Single precision stays single.
-        With `out`, y is written there.
+        All of y comes from the weights as they stand afterwards. Single precision stays single.
         """
         x = self._checked(x)
-        self._is_complex |= np.iscomplexobj(x)
-        dtype = np.result_type(x, np.complex64 if self._is_complex else np.float32)
-        y = np.empty((len(x), self.n_out), dtype) if out is None else out
-        start = 0
-        while start < len(x):
-            size = self._batch_size()
-            stop = start + size - self._waiting.filled
-            with np.errstate(invalid="ignore", over="ignore"):
-                np.matmul(x[start:stop], self.weights.T.astype(dtype), out=y[start:stop])
-            self._waiting.add(x[start:stop])
-            if self._waiting.filled == size:
-                self._learn(*self._waiting.take_covariance(self._silence))
-            start = stop
+        for _ in self._learning(x):
+            pass
+        return self._through(x)
+
+    def stream(self, x: Array, out: Array | None = None) -> Array:
+        """As `process`, but each sample meets the weights as they stood when it arrived.
+
+        So y does not depend on how the stream is cut into calls. With `out`, it is written there.
+        """
+        x = self._checked(x)
+        y = np.empty((len(x), self.n_out), self._output_type(x)) if out is None else out
+        for rows in self._learning(x):
+            self._through(x[rows], y[rows])
         return y
 
     def information(
@@ -169,6 +169,26 @@ class HebbianNetwork(Model):
                 f"x must be numbers of shape (samples, {self.n_in}), not {x.dtype} {x.shape}"
             )
         return x
+
+    def _output_type(self, x: Array) -> np.dtype[Any]:
+        return np.result_type(x, np.complex64 if self._is_complex else np.float32)
+
+    def _through(self, x: Array, out: Array | None = None) -> Array:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.matmul(x, self.weights.T.astype(self._output_type(x)), out=out)
+
+    def _learning(self, x: Array) -> Iterator[slice]:
+        """Learns from `x`, and yields each stretch of one batch just before it is learned."""
+        self._is_complex |= np.iscomplexobj(x)
+        start = 0
+        while start < len(x):
+            size = self._batch_size()
+            rows = slice(start, start + size - self._waiting.filled)
+            yield rows
+            self._waiting.add(x[rows])
+            if self._waiting.filled == size:
+                self._learn(*self._waiting.take_covariance(self._silence))
+            start = rows.stop
 
     def _batch_size(self) -> int:
         # Short batches at first, so that a short stream is learned too.

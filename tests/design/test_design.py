@@ -51,6 +51,11 @@ def test_the_lattices_have_their_kissing_numbers(n, kissing):
     assert (np.sum(norms < 0.99), np.sum(norms < 1.01)) == (1, 1 + kissing)
 
 
+@pytest.mark.filterwarnings("error")
+def test_two_points_on_a_line_do_not_merge():
+    assert design(2, 1).quality["distance_ratio"] == pytest.approx(4)
+
+
 def test_a_seed_fixes_the_design_and_progress_only_rises():
     seen = []
     first = design(8, 2, seed=4, progress=seen.append)
@@ -134,6 +139,13 @@ def test_gradients_match_differences(name, n, limit):
     points, pull_back = limit.bind(variables)
     ahead, behind = (loss(limit.bind(variables + h * way)[0])[0] for h in (1e-7, -1e-7))
     assert np.sum(pull_back(loss(points)[1]) * way) == pytest.approx((ahead - behind) / 2e-7, 1e-4)
+
+
+def test_the_gmi_gradient_holds_for_many_points_in_little_noise():
+    loss, points = gmi.Shortfall(256, 2, 1e-3, 0, 256), neuralphy.load("gs-256").points[None]
+    nudge = np.random.default_rng(0).normal(0, 1e-7, points.shape)
+    change = (loss(points + nudge)[0] - loss(points - nudge)[0]).item() / 2
+    assert np.sum(loss(points)[1] * nudge) == pytest.approx(change, rel=1e-3)
 
 
 def test_the_search_losses_are_the_measured_figures():

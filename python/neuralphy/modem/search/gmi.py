@@ -79,7 +79,9 @@ class Shortfall:
 
     def __call__(self, candidates: Array) -> tuple[Array, Array]:
         size = max(1, _CACHED_COST // self.cost)
-        parts = [self._some(candidates[i : i + size]) for i in range(0, len(candidates), size)]
+        # A wild trial step may overflow, and is then rejected for its loss of NaN.
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            parts = [self._some(candidates[i : i + size]) for i in range(0, len(candidates), size)]
         values, gradients = zip(*parts, strict=True)
         return np.concatenate(values), np.concatenate(gradients)
 
@@ -100,6 +102,8 @@ class Shortfall:
 
         by_sum = np.divide(np.outer(powers, self.weights), sums, out=sums)
         by_member = (by_sum @ tilted.swapaxes(1, 2)).reshape(batch, sent, -1, m)
+        # Only pairs too far apart to count overflow, but zero times infinity would be NaN.
+        by_member.clip(-1e100, 1e100, out=by_member)
         by_gap = np.einsum("bisj,bisj->bij", by_member, members.reshape(by_member.shape)) / -self.n0
         by_tilt = (members.swapaxes(1, 2) @ by_sum * tilted) @ self.tilts
         nats = np.maximum(nats, 1e-300)[:, None, None]

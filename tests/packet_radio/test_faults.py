@@ -66,6 +66,15 @@ def test_a_tone_is_measured_in_the_quiet_before_a_frame(format, size, carrier):
     assert received(format, noisy(samples, 33)) == packets
 
 
+def test_a_sighting_half_a_symbol_early_does_not_displace_the_true_one():
+    format, packets = FORMATS["stock"], payloads(10, 96)
+    samples = shifted(traffic(format, packets, idle=500), 0.002)
+    receiver = Receiver(format)
+    pieces = np.array_split(noisy(samples + 1.5 * tone(-0.2169, len(samples)), 30), 700)
+    assert [packet.payload for piece in pieces for packet in receiver.process(piece)] == packets
+    assert receiver.counters.found - receiver.counters.failed == 10
+
+
 def test_a_tone_too_weak_to_show_in_the_preamble():
     format, packets = FrameFormat(bps_payload=3), payloads(20, 96)
     samples = traffic(format, packets, idle=500)

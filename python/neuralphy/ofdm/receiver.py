@@ -10,6 +10,7 @@ from neuralphy.modem import Modem
 from neuralphy.ofdm.batches import batches, slices
 from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_format import FrameFormat
+from neuralphy.ofdm.framing.base import NUMBERS
 from neuralphy.ofdm.memory import reuse_freed_memory
 from neuralphy.ofdm.packet import Counters, Packet
 from neuralphy.ofdm.reception.acquisition import Acquisition
@@ -67,7 +68,6 @@ class Receiver:
         self._lookback = self._detector.behind + self._acquisition.margin + TONE_LEAD
         self._history = History(self._lookback - self._detector.position)
         self._unread = self._reading = Frames.blank(0, self._layout.fft_len)
-        self._last_seen = -1, -1, 0
 
     @property
     def latest(self) -> tuple[Array, Array] | None:
@@ -177,11 +177,13 @@ class Receiver:
                 self.objection = objections[-1]
             self.counters.foreign += len(objections)
             self._count_failures(frames[failed])
-            frames = frames[self._first_sightings(frames, readable)]
-            self.counters.found += len(frames) + int(failed.sum()) + len(objections)
+            frames = frames[readable]
+            self.counters.found += int(failed.sum()) + len(objections)
             self._extend(frames, frames.symbols + _FIRST_STRETCH // self._layout.symbol_len)
             reading.append(frames)
-        self._reading = Frames.joined(reading)
+        if len(ready):
+            known, self._reading = len(self._reading), self._best_sightings(Frames.joined(reading))
+            self.counters.found += len(self._reading) - known
 
     def _read_payloads(self) -> list[Packet]:
         packets: list[Packet] = []
@@ -212,16 +214,16 @@ class Receiver:
     def _extend(frames: Frames, symbols: Array) -> None:
         frames.symbols = np.where(frames.total < 1.5 * symbols, frames.total, symbols)
 
-    def _first_sightings(self, frames: Frames, readable: Array) -> Array:
-        """The readable rows, but for those that found a frame for the second time."""
-        rows = []
-        sightings = np.column_stack([frames.size, frames.number, frames.start])[readable].tolist()
-        for row, (size, number, start) in zip(np.flatnonzero(readable), sightings, strict=True):
-            again = (size, number) == self._last_seen[:2]
-            if not again or abs(start - self._last_seen[2]) >= self._layout.symbol_len:
-                rows.append(row)
-                self._last_seen = size, number, start
-        return np.array(rows, np.intp)
+    def _best_sightings(self, frames: Frames) -> Frames:
+        """Of a frame that was found twice, such as half a symbol early too, the less noisy one."""
+        order, noise = np.argsort(frames.start, kind="stable"), frames.n0 / frames.gain**2
+        names = frames.size * NUMBERS + frames.number
+        while True:
+            close = np.diff(frames.start[order]) < self._layout.symbol_len
+            pairs = np.flatnonzero(close & (np.diff(names[order]) == 0))
+            if not len(pairs):
+                return frames if len(order) == len(frames) else frames[order]
+            order = np.delete(order, pairs + (noise[order[pairs]] <= noise[order[pairs + 1]]))
 
     def _count_failures(self, frames: Frames) -> None:
         if len(frames):

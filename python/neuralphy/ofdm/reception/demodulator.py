@@ -8,7 +8,7 @@ from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.history import History, windows
 from neuralphy.ofdm.reception.maths import oscillators
-from neuralphy.ofdm.reception.tones import stands_out, strongest_tones
+from neuralphy.ofdm.reception.tones import shows_tone, strongest_tones
 
 MAX_CLOCK = 1e-3
 TONE_LEAD = 768
@@ -47,23 +47,22 @@ class Demodulator:
         x -= frames.dc[:, None]
         if frames.toned.any():
             toned = np.flatnonzero(frames.toned)
-            wide = history.rows(frames.window[toned] - TONE_LEAD, TONE_LEAD + self._width)
-            # Zeros stand for samples that are missing.
-            counted = np.hstack([wide[:, :TONE_LEAD] != 0, self._own()[toned]])
-            wide -= frames.dc[toned, None]
-            rows, tones = strongest_tones(wide, counted, self._occupancy, TONE_LEAD)
+            rows, tones = strongest_tones(*self._led(history, toned), self._occupancy, True)
             x[toned[rows]] -= tones[:, TONE_LEAD:]
         return x
 
-    def shows_tone(self, history: History) -> Array:
-        """Whether one frequency stands out over the whole of each frame."""
-        x = history.rows(self._frames.window, self._width) - self._frames.dc[:, None]
-        return stands_out(x * self._own(), self._occupancy)
+    def toned(self, history: History) -> Array:
+        """The rows in which `samples` would find a tone, if it looked."""
+        return shows_tone(*self._led(history, np.arange(len(self._frames))), self._occupancy)
 
-    def _own(self) -> Array:
-        """Which of `samples` belong to their frame."""
-        lengths = ends(self._frames, self._layout) - self._frames.window
-        return np.arange(self._width) < lengths[:, None]
+    def _led(self, history: History, rows: Array) -> tuple[Array, Array]:
+        """Frames with the samples before them and without their DC, and which samples count."""
+        frames = self._frames[rows]
+        x = history.rows(frames.window - TONE_LEAD, TONE_LEAD + self._width)
+        lengths = ends(frames, self._layout) - frames.window
+        # Zeros stand for samples that are missing.
+        counted = (x != 0) & (np.arange(-TONE_LEAD, self._width) < lengths[:, None])
+        return x - frames.dc[:, None], counted
 
     def cells(self, x: Array) -> Array:
         """Complex64 (frames, symbols, fft_len), centred. White noise keeps its power."""

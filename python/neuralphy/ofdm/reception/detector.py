@@ -10,6 +10,7 @@ from neuralphy.ofdm.reception.history import History
 from neuralphy.ofdm.reception.maths import TINY, power
 
 _FALSE_ALARMS = 3e-4  # For each window of noise. They cost only time.
+_WEAKEST_SNR = 0.25  # On a carrier. No weaker frame can be read, however long its preamble.
 _FALL = 0.7
 _ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
 _TONE_MEMORY = 64  # In symbols.
@@ -30,7 +31,10 @@ class Detector:
         self._hop = hop = max(hop for hop in range(1, lag // 4 + 1) if lag % hop == 0)
         self._window = (framing.periodic_words * layout.symbol_len - lag) // hop
         self._reach = self._window // 2
-        self._threshold = -math.expm1(math.log(_FALSE_ALARMS) / (self._window * hop))
+        snr = _WEAKEST_SNR * len(layout.used) / layout.fft_len
+        self._threshold = max(
+            -math.expm1(math.log(_FALSE_ALARMS) / (self._window * hop)), (snr / (1 + snr)) ** 2
+        )
         self._memory = _TONE_MEMORY * layout.symbol_len
         self._ones = np.ones(hop, np.complex64)
         self.behind = (self._window + self._reach) * hop + 1

@@ -73,7 +73,8 @@ class PayloadReader:
         if not len(unread):
             return packets, unread
         # The preamble is short: it can miss a weak tone, or take a peak of the channel for one.
-        doubted = unread.toned | Demodulator(self._layout, unread, symbols).shows_tone(history)
+        doubted = unread.toned.copy()
+        doubted[Demodulator(self._layout, unread, symbols).toned(history)] = True
         if not doubted.any():
             return packets, unread
         again = unread[doubted]

@@ -11,33 +11,43 @@ _STEPS = 4
 _STRETCH = 64
 
 
-def stands_out(x: Array, occupancy: float) -> Array:
-    """Whether one frequency does, in each row. The wanted signal fills `occupancy` of the band."""
-    peaks = np.abs(fft.fft(x, fft.next_fast_len(x.shape[1]))).max(axis=1)
-    return peaks > np.sqrt(energy(x)) * np.sqrt(_PROMINENCE / occupancy)
+def shows_tone(x: Array, counted: Array, occupancy: float) -> Array:
+    """The rows that `strongest_tones` would give, if it were `weighted`."""
+    return _prominent(_varying(x, _quietness(x, counted)), occupancy)
 
 
 def strongest_tones(
-    x: Array, counted: Array, occupancy: float, lead: int = 0
+    x: Array, counted: Array, occupancy: float, weighted: bool = False
 ) -> tuple[Array, Array]:
     """The rows of `x` in which one frequency stands out, and that tone and the DC of each.
 
-    Only the samples marked in `counted`, which has the shape of `x`, are looked at. The first
-    `lead` of them only refine the tone, each stretch the more the quieter it is without it.
+    Only the samples marked in `counted`, which has the shape of `x`, are looked at. The wanted
+    signal fills the share `occupancy` of the band. If `weighted`, quiet stretches count for more.
     """
-    own = counted & (np.arange(x.shape[1]) >= lead)
-    rows = np.flatnonzero(stands_out((x * own)[:, lead:], occupancy))
+    weights = _quietness(x, counted) if weighted else counted
+    varying = _varying(x, weights) if weighted else x * counted
+    rows = _prominent(varying, occupancy)
     if not len(rows):
         return rows, x[rows]
-    x, counted, weights = x[rows], counted[rows], own[rows].astype(np.float32)
-    size = 2 * fft.next_fast_len(x.shape[1] - lead)
-    frequencies = np.abs(fft.fft((x * weights)[:, lead:], size)).argmax(axis=1) / size
-    for step in range(2 * _STEPS if lead else _STEPS):
+    x, counted, weights = x[rows], counted[rows], weights[rows]
+    size = 2 * fft.next_fast_len(x.shape[1])
+    frequencies = np.abs(fft.fft(varying[rows], size)).argmax(axis=1) / size
+    for _ in range(_STEPS + weighted):
         tones, errors = _fit(x, weights, frequencies)
         frequencies += np.clip(errors, -1 / size, 1 / size)
-        if lead and step >= _STEPS - 2:
+        if weighted:
             weights = _quietness(x - tones, counted)
     return rows, tones
+
+
+def _prominent(x: Array, occupancy: float) -> Array:
+    peaks = np.abs(fft.fft(x, fft.next_fast_len(x.shape[1]))).max(axis=1)
+    return np.flatnonzero(peaks > np.sqrt(energy(x)) * np.sqrt(_PROMINENCE / occupancy))
+
+
+def _varying(x: Array, weights: Array) -> Array:
+    means = np.einsum("fn,fn->f", x, weights) / (weights.sum(axis=1) + TINY)
+    return (x - means[:, None]) * weights
 
 
 def _quietness(rest: Array, counted: Array) -> Array:

@@ -150,27 +150,29 @@ class MixtureEstimator(Estimator):
     def _noise(self, y: Array) -> Array:
         """A posterior mean over the noise levels, and over every expert that has modes."""
         _, energies = self._project(self.alignment(y, np.full(len(y), 0.1, np.float32))[0])
-        fit = np.hstack(
-            [energies[:, own] @ scores + offsets for own, scores, offsets in self._search]
-        )
-        # With few pilots, the plain mean comes out too high and the geometric mean too low.
-        roots = np.tile(np.cbrt(NOISE_LEVELS[_SEARCHED_LEVELS]), len(self._search))
-        mean = ((1 / _inverse_softmax(fit)) @ roots) ** 3
+        modes, scores, offsets, moments = self._search
+        fit = scores @ energies.T.take(modes, axis=0)
+        fit += offsets
+        fit = fit.reshape(-1, len(y))
+        fit -= np.maximum.reduce(fit)
+        total, roots = moments @ np.exp(np.maximum(fit, -LOGIT_RANGE, out=fit), out=fit)
         # The experts would take paths that they cannot model for noise; the quiet delays do not.
         quiet = self._quiet_modes.shape[1]
-        return np.minimum(mean, super()._noise(y) * noise_bound(quiet) / quiet)
+        return np.minimum((roots / total) ** 3, super()._noise(y) * noise_bound(quiet) / quiet)
 
     @cached_property
-    def _search(self) -> list[tuple[slice, Array, Array]]:
-        """For each expert: its modes, and how their energies score each searched noise level."""
-        scores = self._energy_weights[_SEARCHED_LEVELS].T.copy()
-        offsets = self._offsets[_SEARCHED_LEVELS].T.copy()
-        ends = np.cumsum(self.bank.ranks)
-        return [
-            (slice(end - rank, end), scores[end - rank : end], offsets[expert])
-            for expert, (rank, end) in enumerate(zip(self.bank.ranks, ends, strict=True))
-            if rank
-        ]
+    def _search(self) -> tuple[Array, Array, Array, Array]:
+        """Each expert's modes, padded to one rank; how their energies score each searched noise
+        level, (experts, levels, rank); the scores' offsets; and 1 and each level's cube root."""
+        experts = np.flatnonzero(self.bank.ranks)
+        ranks, ends = self.bank.ranks[experts, None], np.cumsum(self.bank.ranks)[experts, None]
+        places = np.arange(ranks.max())
+        modes = np.minimum(ends - ranks + places, ends - 1)
+        scores = self._energy_weights[_SEARCHED_LEVELS][:, modes] * (places < ranks)
+        offsets = self._offsets[_SEARCHED_LEVELS].T[experts, :, None]
+        # With few pilots, the plain mean comes out too high and the geometric mean too low.
+        roots = np.tile(np.cbrt(NOISE_LEVELS[_SEARCHED_LEVELS]), len(experts))
+        return modes, scores.swapaxes(0, 1).copy(), offsets, np.stack([np.ones_like(roots), roots])
 
     def facts(self) -> dict[str, str]:
         return super().facts() | {

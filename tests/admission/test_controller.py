@@ -7,7 +7,9 @@ from scipy.stats import binom
 import neuralphy
 from neuralphy import admission
 from neuralphy.admission import Controller, FixedLimit, Link, Log, Source, Traffic, on_off, simulate
-from neuralphy.admission.network import forward
+from neuralphy.admission.frontier import Frontier
+from neuralphy.admission.history import WINDOW
+from neuralphy.admission.network import LossNetwork, forward
 from neuralphy.errors import InputError
 from support.data import shared_file
 
@@ -57,6 +59,31 @@ def test_it_finds_a_cliff_that_gives_no_warning():
     log = simulate(controller, LINK, Traffic([Source([1])], [6], 600))
     assert log.loss <= 1e-3
     assert load(log[300:]) > 0.97
+
+
+def test_one_loss_is_not_taken_for_a_cliff_where_intervals_swing_widely():
+    network = LossNetwork(np.array([0.1]), 1e-3)
+    for cells in range(30, 81):
+        network.learn(np.array([cells]), 0.18 * (cells == 80), 0, jitter=0.4)
+    assert network.predict(np.array([64]))[0] > np.log(1e-3)
+
+
+def test_the_mean_stays_below_the_largest_swing_unless_one_could_be_paid_for():
+    limits = []
+    for credit in 0.05, 10:
+        frontier = Frontier(np.zeros(1))
+        frontier.prove(np.array([100]), 100)
+        frontier.widen(credit, 1e-4, jitter=0.4, persistence=0.5)
+        limits.append(frontier.limit)
+    assert limits[0] < 70 < 100 < limits[1]
+
+
+def test_a_forgotten_loss_does_not_open_the_way_back_to_it():
+    controller = Controller(100, [10], 1e-3)
+    for count, lost in [(95, 0)] * 5 + [(96, 50)] + [(40, 0)] * WINDOW:
+        controller.observe([count], 100 * count, lost)
+    assert controller.fits([40])
+    assert not controller.fits([60])
 
 
 def test_a_delay_target_holds_where_it_is_the_tighter_one():
@@ -162,9 +189,9 @@ def test_wild_observations_break_nothing(seed):
 def test_the_networks_slopes_are_its_derivatives():
     weights = np.log([100, 1e-3, 4e-3])
     loads = np.array([[1, 2], [40, 30], [50, 49], [200, 100]])
-    _, slopes = forward(weights, loads)
+    _, slopes = forward(weights, loads, 1e-3)
     for slope, nudge in zip(slopes, 1e-6 * np.eye(3), strict=True):
-        change = forward(weights + nudge, loads)[0] - forward(weights - nudge, loads)[0]
+        change = forward(weights + nudge, loads, 1e-3)[0] - forward(weights - nudge, loads, 1e-3)[0]
         np.testing.assert_allclose(slope, change / 2e-6, rtol=1e-4, atol=1e-6)
 
 

@@ -115,7 +115,10 @@ class Controller(Model):
             self._rates.update(counts, offered)
             load = counts * self._rates.rates
         for guard, loss in zip(self._guards.values(), losses, strict=True):
-            guard.observe(load, offered, loss, liable=self._in_charge)
+            predicted = guard.network.fits
+            guard.observe(load, offered, loss, self._rates.jitter, liable=self._in_charge)
+            if predicted and not guard.network.fits and load is not None:
+                self._frontier.retreat(load)
         if load is None:
             return
         met = all(loss <= g.target for g, loss in zip(self._guards.values(), losses, strict=True))
@@ -124,7 +127,8 @@ class Controller(Model):
         elif counts @ self.peaks <= self.capacity:
             self._peaks_hold = False
         tightest = min(self._guards.values(), key=lambda guard: guard.credit)
-        self._frontier.widen(tightest.credit, tightest.target, self._rates.jitter)
+        rates = self._rates
+        self._frontier.widen(tightest.credit, tightest.target, rates.jitter, rates.persistence)
 
     def train(self, log: Log, slots: float | None = None, progress: Progress = silent) -> None:
         """Learn beforehand from a log. Its loss is not charged to the run that follows."""

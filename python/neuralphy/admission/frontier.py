@@ -10,6 +10,7 @@ _FASTEST = 0.05  # Growth an interval.
 _PACE = 3.0  # Growth an interval for each interval's worth of credit.
 _JITTER_COVER = 0.3  # Growth waits until the credit could pay for a swing of this many jitters.
 _ADVANCE = 300  # The intervals of allowance that one step may borrow.
+_SWING_COST, _MOST_SWINGS = 3.0, 1.5  # In jitters: the loss of a swing, and the widest margin.
 _FADE = 1 - 1e-4
 
 
@@ -41,13 +42,23 @@ class Frontier:
         self.limit = max(self.limit, size)
         self.proven = max(_FADE * self.proven, size * max(offered / load.sum(), 1))
 
-    def widen(self, credit: float, target: float, jitter: float) -> None:
+    def retreat(self, load: Array) -> None:
+        """Widen again from `load`: the loss that held it below the limit has been forgotten."""
+        self.limit = self.proven = float(load @ self._weights)
+
+    def widen(self, credit: float, target: float, jitter: float, persistence: float) -> None:
         """`credit` is what may still be lost, in intervals' worth of traffic."""
         credit = max(credit, 0)
         # Going a share d too far loses d² / turnover if a single connection must end first.
         # Twice that is allowed for, because it may be slow to.
         turnover = min(max(self.ended / self.held, 0.001), 0.1)
-        reach = math.sqrt(turnover / 2 * (credit + _ADVANCE * target))
+        budget = credit + _ADVANCE * target
+        reach = math.sqrt(turnover / 2 * budget)
+        # The link may end just past the largest swing that it has carried. The less a swing past
+        # that could be paid for, and the longer swings last, the further below it the mean stays.
+        lasting = (1 + max(persistence, 0)) / max(1 - max(persistence, 0), 0.1)
+        swings = min(math.log(max(_SWING_COST * jitter * lasting / budget, 1)) / 2, _MOST_SWINGS)
+        safe = self.proven / (1 + swings * jitter)
         pace = _PACE * credit**2 / (credit + _JITTER_COVER * jitter)
         growth = min(pace, 0.2 * math.sqrt(turnover), _FASTEST)
-        self.limit = min(self.limit * (1 + growth), self.proven * (1 + min(reach, 1)))
+        self.limit = min(self.limit * (1 + growth), safe * (1 + min(reach, 1)))

@@ -43,7 +43,9 @@ class Guard:
     def allows(self, load: Array) -> bool:
         return not self.network.fits or self._feared_loss(load) <= self._ceiling
 
-    def observe(self, load: Array | None, offered: float, loss: float, liable: bool) -> None:
+    def observe(
+        self, load: Array | None, offered: float, loss: float, jitter: float, liable: bool
+    ) -> None:
         """Book an interval, and learn from it if it has a `load`. Only if `liable` is debt kept."""
         self._intervals += 1
         self._usual_offer += (offered - self._usual_offer) * max(1 / self._intervals, 0.02)
@@ -54,7 +56,7 @@ class Guard:
             self._episode = max(0.9 * self._episode + loss - self.target, 0)
             self.worst_episode = max(0.999 * self.worst_episode, self._episode)
         if load is not None:
-            self.network.learn(load, loss, self.worst_episode)
+            self.network.learn(load, loss, self.worst_episode, jitter)
             if self.network.fits:
                 self._fill += 0.02 * (
                     min(self._feared_loss(load) / self._ceiling, 1.5) - self._fill

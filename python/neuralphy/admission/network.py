@@ -12,22 +12,26 @@ from neuralphy.arrays import Array
 _CAPACITY_SPREAD, _COMMON_SPREAD, _CLASS_SPREAD = 0.5, 1.5, 1.2
 _BURSTINESS_A_PEAK = 0.03
 _HEADROOM = 1.3  # The capacity's prior, over the most that has been carried.
+# Loss cannot rise more sharply with the load than whole intervals swing about it: a Gaussian's
+# tail, three deviations out, falls by e in a third of one. A few losses would suggest a cliff.
+_SPREAD_A_SWING = 1 / 3
 _KNEE = 3  # In targets. Above it an error counts by its ratio, so overloads do not rule the fit.
 _YOUNG, _REFIT_EVERY = 200, 8  # Intervals.
 
 
-def forward(weights: Array, loads: Array) -> tuple[Array, Array]:
+def forward(weights: Array, loads: Array, floor: float = 0.0) -> tuple[Array, Array]:
     """The log of the loss at loads (..., classes), and its slope along each weight.
 
     `weights` are the logs of a capacity c and of each class's burstiness b. Two hidden units give
     the mean m = Σ load / c and the spread s = √(Σ b load / c) of the traffic. The output unit,
     softplus((m - 1) / s) · s / m, is the share that overflows: it grows exponentially at first,
     and as 1 - 1/m in overload. Its shape lets the network look past the loads that it has seen.
+    `floor` is added to each b.
     """
     scales = np.exp(weights)
     mean = loads.sum(axis=-1) / scales[0]
     variances = loads * (scales[1:] / scales[0])
-    variance = variances.sum(axis=-1)
+    variance = variances.sum(axis=-1) + floor * mean
     spread = variance**0.5
     excess = (mean - 1) / spread
     bounded = np.maximum(excess, -30)  # Softplus is an exponential there, and would underflow.
@@ -57,21 +61,25 @@ class LossNetwork:
         self._precision = np.linalg.inv(self.covariance)
         self.event = target
         """The typical loss of an interval that has any."""
+        self.floor = 0.0
+        """The burstiness that the swings of whole intervals prove."""
         self.fits = 0.0
         """The number of fits since it last had no loss to learn from, and so no prediction."""
         self.history = History(len(peak_shares))
 
     def predict(self, load: Array) -> tuple[float, float]:
         """The log of the loss, and the variance of that estimate."""
-        log_loss, slopes = forward(self.weights, load)
+        log_loss, slopes = forward(self.weights, load, self.floor)
         return float(log_loss), max(float(slopes @ self.covariance @ slopes), 0.0)
 
-    def learn(self, load: Array, loss: float, episode: float) -> None:
-        """Learn from one interval.
+    def learn(self, load: Array, loss: float, episode: float, jitter: float) -> None:
+        """Learn from one interval, whose cells swing by the share `jitter`.
 
         Where loss comes in runs as large as `episode`, a quiet spell is slow to count as a change.
         """
         self.history.add(load, loss)
+        share = min(load.sum() / math.exp(self.weights[0]), 1)
+        self.floor = float((_SPREAD_A_SWING * jitter) ** 2 * share)
         if not self.history.losses.any():
             self.fits = 0.0
             return
@@ -94,13 +102,13 @@ class LossNetwork:
         if not self.fits:
             self.weights = self._prior.copy()
         self.fits += 1
-        log_loss, slopes = forward(self.weights, loads)
+        log_loss, slopes = forward(self.weights, loads, self.floor)
         for _ in range(steps):
             step = self._newton_step(np.exp(log_loss), slopes, losses, trust)
             cost = self._cost(self.weights, log_loss)
             for length in 3.0 ** -np.arange(8):
                 weights = self.weights + length * step
-                trial = forward(weights, loads)
+                trial = forward(weights, loads, self.floor)
                 if self._cost(weights, trial[0]) <= cost:
                     self.weights, (log_loss, slopes) = weights, trial
                     break

@@ -139,7 +139,8 @@ def _james_stein(part: Array, size: float, noise: float) -> float:
     One standard deviation of margin keeps out most groups that are noise alone.
     """
     expected = noise * (size + np.sqrt(2 * max(size, 0)))
-    return float(np.clip(1 - expected / max(np.sum(part**2), 1e-300), 0, 1))
+    power = np.sum(part**2)
+    return float(min(1 - expected / power, 1)) if power > max(expected, 0) else 0.0
 
 
 def _toward_scatter(variances: Array, axes: Array, scatter: Array, counts: Array) -> Array:

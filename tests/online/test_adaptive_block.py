@@ -15,7 +15,7 @@ from support.flowgraphs import running, sink, source, tag, through, wait_until
 from support.known_symbols import DISTORTED, gmi_share, send
 
 QAM = neuralphy.load("qam-64")
-PILOTS = np.random.default_rng(1).integers(64, size=100)
+PILOTS = np.random.default_rng(1).permutation(np.arange(100) % 64)
 
 
 def stream(starts, count, modem=QAM, channel=DISTORTED):

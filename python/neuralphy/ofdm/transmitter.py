@@ -101,7 +101,7 @@ def _as_bytes(payload: object) -> bytes:
     if isinstance(payload, bytes):
         return payload
     if isinstance(payload, bytearray | memoryview | np.ndarray):
-        if memoryview(payload).itemsize == 1:  # type: ignore[arg-type]
+        if np.asarray(payload).itemsize == 1:
             return bytes(payload)
         raise InputError("a packet is bytes or an array of uint8, not an array of wider items")
     raise InputError(f"a packet is bytes or an array of uint8, not {type(payload).__name__}")

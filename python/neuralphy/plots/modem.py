@@ -28,7 +28,7 @@ def draw(models: Sequence[Modem], measured: Sequence[Point] = ()) -> Figure:
     columns = min(len(models), _COLUMNS)
     rows = -(-len(models) // columns)
     figure = new_figure(_PANEL_INCHES * max(columns, 2), _PANEL_INCHES * (rows + 1) + 0.4)
-    above, below = figure.subfigures(2, height_ratios=[rows * 1.15, 1])
+    above, below = figure.subfigures(2, squeeze=False, height_ratios=[rows * 1.15, 1]).flat
     panels = above.subfigures(rows, columns, squeeze=False).flat
     for modem, panel in zip(models, panels, strict=False):
         figures = metrics.geometry(modem)

@@ -12,10 +12,11 @@ import sigmf
 
 from neuralphy.errors import InputError, positive
 from neuralphy.files import PathLike
-from neuralphy.radio.stream import CHUNK, Chunk, Source, Time
+from neuralphy.radio.stream import Chunk, Source, Time
 
 META, DATA, ARCHIVE = ".sigmf-meta", ".sigmf-data", ".sigmf"
 
+_CHUNK = 1 << 18  # Nothing waits on a file, and the receiver is quicker with many frames at once.
 _RAW_DATATYPES = {
     **dict.fromkeys([".ci16", ".cs16", ".sc16"], "ci16_le"),
     **dict.fromkeys([".ci8", ".cs8", ".sc8"], "ci8"),
@@ -114,6 +115,6 @@ def _gaps(recording: Any, rate: float) -> dict[int, Time]:
 def _chunks(recording: Any, times: dict[int, Time]) -> Iterator[Chunk]:
     edges = sorted(times)
     for first, stop in zip(edges, [*edges[1:], recording.sample_count], strict=True):
-        for start in range(first, stop, CHUNK):
-            samples = recording.read_samples(start, min(CHUNK, stop - start))
+        for start in range(first, stop, _CHUNK):
+            samples = recording.read_samples(start, min(_CHUNK, stop - start))
             yield Chunk(np.asarray(samples, np.complex64), times.get(start))

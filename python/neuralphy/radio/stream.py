@@ -10,7 +10,7 @@ Time: TypeAlias = tuple[int, float]
 """Whole seconds and a fraction, as in UHD's `rx_time`."""
 
 CHUNK = 1 << 16
-"""The most samples that are read at once."""
+"""The most samples that a live source or sink moves at once."""
 
 POLL_SECONDS = 0.1
 """How long a live source waits before it gives an empty chunk."""

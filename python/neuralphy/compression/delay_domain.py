@@ -70,8 +70,7 @@ class TruncationCompressor(SubspaceCompressor):
 def fit_taps(grid: Grid, x: Array, bits: int) -> TapsCompressor:
     """Tries each number of taps, and each number of delays to pick them from, for `x`."""
     sample, size = x[:_SEARCH_RESPONSES], grid.fft_len
-    every = np.arange(size) - size // 2
-    ranked = every[np.argsort(-np.mean(np.abs(sample @ _atoms(grid, every).conj().T) ** 2, axis=0))]
+    ranked = _delays_by_power(grid, x)
 
     def fit(rows: Array, place_bits: int, count: int) -> TapsCompressor:
         delays = ranked[: 1 << place_bits]
@@ -91,17 +90,23 @@ def fit_taps(grid: Grid, x: Array, bits: int) -> TapsCompressor:
 
 def fit_truncation(grid: Grid, x: Array, bits: int) -> TruncationCompressor:
     """Keeps the taps with the most power in `x`, and shares the bits among them."""
-    size, count = grid.fft_len, len(grid.carriers)
-    taps = _atoms(grid, np.arange(size) - size // 2)
-    order = np.argsort(-np.mean(np.abs(x[:_SEARCH_RESPONSES] @ taps.conj().T) ** 2, axis=0))
+    count = len(grid.carriers)
+    taps = _atoms(grid, _delays_by_power(grid, x)[: min(count, bits)])
     # Without the guard carriers the taps are not orthogonal, so each codes what it adds.
-    axes = np.linalg.qr(taps[order[: min(count, bits)]].T)[0].T
+    axes = np.linalg.qr(taps.T)[0].T
     axes = np.ascontiguousarray(np.stack([axes, 1j * axes], axis=1)).view(np.float32)
     axes = axes.reshape(-1, 2 * count)
     quantiser = Quantiser.fit(x.view(np.float32) @ axes.T, bits)
     mean = np.zeros(2 * count, np.float32)
     subspace = Subspace(mean, axes[quantiser.widths > 0], quantiser.without_idle())
     return TruncationCompressor(grid, Pose(grid, np.zeros(1), 0), subspace)
+
+
+def _delays_by_power(grid: Grid, x: Array) -> Array:
+    """Every delay of the DFT, the one with the most power in `x` first."""
+    delays = np.arange(grid.fft_len) - grid.fft_len // 2
+    taps = x[:_SEARCH_RESPONSES] @ _atoms(grid, delays).conj().T
+    return delays[np.argsort(-np.mean(np.abs(taps) ** 2, axis=0))]
 
 
 def _atoms(grid: Grid, delays: Array) -> Array:

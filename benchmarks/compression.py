@@ -9,7 +9,7 @@ from harness import SHARED_DATA, best_seconds, main
 from neuralphy.channels.multipath import ENSEMBLE_E
 from neuralphy.plots import new_figure, save_figure
 from neuralphy.plots.compressor import draw_curves
-from neuralphy.train.compressors import METHODS, compressor
+from neuralphy.train.compressors.choice import METHODS, compressor
 
 TARGET_DB = -15
 FOLDS = 3

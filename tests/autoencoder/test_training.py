@@ -6,9 +6,10 @@ import neuralphy
 from neuralphy import channels
 from neuralphy.errors import InputError
 from neuralphy.modem import Constellation, NeuralModem, metrics, qam
-from neuralphy.train import autoencoder, shaping
-from neuralphy.train.dense_decoder import paper_networks
-from neuralphy.train.task import Task
+from neuralphy.train import autoencoder
+from neuralphy.train.modems import shaping
+from neuralphy.train.modems.dense_decoder import paper_networks
+from neuralphy.train.modems.task import Task
 from support import commands
 
 

@@ -12,7 +12,7 @@ from neuralphy.compression.fitting import principal_axes
 from neuralphy.compression.quantiser import Quantiser
 from neuralphy.errors import InputError
 from neuralphy.ofdm.grid import Grid
-from neuralphy.train.compressors import METHODS
+from neuralphy.train.compressors.choice import METHODS
 from support import commands, flowgraphs
 from support.data import shared_file
 

@@ -12,8 +12,8 @@ from neuralphy.ofdm.estimators.choice import training_command
 from neuralphy.ofdm.estimators.mixture import NOISE_LEVELS
 from neuralphy.ofdm.estimators.quality import nmse_at, nmse_db
 from neuralphy.ofdm.grid import COMB16_64, PREAMBLE_64, Grid
-from neuralphy.train.estimator_data import Batch
-from neuralphy.train.estimator_mixture import Mixture
+from neuralphy.train.estimators.data import Batch
+from neuralphy.train.estimators.mixture import Mixture
 from support import commands
 
 

@@ -8,7 +8,7 @@ from neuralphy.errors import InputError
 from neuralphy.modem import Constellation
 from neuralphy.modem.metrics import awgn_gmi
 from neuralphy.train import OnlineDemapper
-from neuralphy.train.online import METHODS
+from neuralphy.train.demappers import METHODS
 from support.commands import python
 from support.known_symbols import CHANGED, DISTORTED, gmi_share, reference_share, send
 

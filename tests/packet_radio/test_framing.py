@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neuralphy
+from neuralphy.coding import convolutional as coding
 from neuralphy.errors import InputError
 from neuralphy.modem import Constellation
 from neuralphy.ofdm import FrameFormat, Receiver, Transmitter
-from neuralphy.ofdm.framing import bits, coding, own
+from neuralphy.ofdm.framing import bits, own
 from neuralphy.ofdm.framing.base import Headers
 from neuralphy.ofdm.layout import OCCUPIED_CARRIERS
 from support.packets import noisy, payloads, received, traffic

@@ -13,8 +13,8 @@ from neuralphy.blocks.background import BackgroundLearner, ModelSaver
 from neuralphy.blocks.base import Block
 from neuralphy.files import PathLike
 from neuralphy.modem import Modem
-from neuralphy.train.online import OnlineDemapper
-from neuralphy.train.online.packets import known_symbols
+from neuralphy.train.demappers import OnlineDemapper
+from neuralphy.train.demappers.packets import known_symbols
 
 if TYPE_CHECKING:
     from neuralphy.ofdm import Packet, Receiver

@@ -16,6 +16,8 @@ from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import bytes_pdu, samples_pdu
 from neuralphy.blocks.outbox import Outbox
 from neuralphy.files import PathLike
+from neuralphy.link.receiver import Receiver
+from neuralphy.link.results import Counters, Packet
 from neuralphy.models import ModelLike
 from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_format import FrameFormat
@@ -26,8 +28,6 @@ from neuralphy.ofdm.layout import (
     CarrierSets,
     PilotSets,
 )
-from neuralphy.ofdm.packet import Counters, Packet
-from neuralphy.ofdm.receiver import Receiver
 
 _BATCH_SAMPLES = 1 << 18
 _OUTPUT_BYTES = 1 << 18  # A tagged-stream block downstream needs a whole packet in the buffer.

@@ -14,6 +14,7 @@ from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import byte_vector
 from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError
+from neuralphy.link.transmitter import Transmitter
 from neuralphy.models import ModelLike
 from neuralphy.ofdm.frame_format import FrameFormat
 from neuralphy.ofdm.layout import (
@@ -23,7 +24,6 @@ from neuralphy.ofdm.layout import (
     CarrierSets,
     PilotSets,
 )
-from neuralphy.ofdm.transmitter import Transmitter
 
 _INPUT_BYTES = 1 << 17
 _BATCH_SAMPLES = 1 << 17

@@ -15,10 +15,10 @@ from neuralphy.cli.radio_options import (
     modem_option,
     tuning_options,
 )
+from neuralphy.coding import CODES
 from neuralphy.errors import InputError, positive
+from neuralphy.link.transmitter import DEFAULT_LEVEL
 from neuralphy.ofdm import FrameFormat, Transmitter
-from neuralphy.ofdm.framing.coding import CODES
-from neuralphy.ofdm.transmitter import DEFAULT_LEVEL
 from neuralphy.radio import link
 from neuralphy.radio.address import ZeroMQ, parse_address
 from neuralphy.radio.recorder import DATATYPES, raw_file, sigmf_recording

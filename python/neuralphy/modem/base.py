@@ -28,8 +28,11 @@ class Modem(Model):
     bit first. A subclass defines the decoder, as `_decide` and `_llr`.
     """
 
-    for_carriers = False
-    """Whether the decoder was fitted to equalised OFDM carriers. `ofdm_rx` uses no other."""
+    for_carriers = True
+    """False if our training fitted the decoder to a channel other than an equalised OFDM carrier.
+
+    The OFDM receiver then decides by distance, and says so.
+    """
 
     def __init__(self, points: ArrayLike) -> None:
         super().__init__()

@@ -28,6 +28,7 @@ class GaussianModem(Modem):
     """
 
     kind = "modem.gaussian"
+    for_carriers = False
 
     def __init__(self, points: ArrayLike, means: ArrayLike, spreads: ArrayLike, n0: float) -> None:
         super().__init__(points)

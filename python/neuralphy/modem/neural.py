@@ -27,6 +27,7 @@ class NeuralModem(Modem):
     """
 
     kind = "modem.neural"
+    for_carriers = False
 
     def __init__(
         self, points: ArrayLike, network: Network, n0: float, span_db: float = 0.0

@@ -2,11 +2,11 @@
 
 from numpy.typing import ArrayLike
 
+from neuralphy.coding import CODES
 from neuralphy.errors import InputError, integer, one_of
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Modem, psk
 from neuralphy.ofdm.framing.base import Framing
-from neuralphy.ofdm.framing.coding import CODES
 from neuralphy.ofdm.framing.own import OwnFraming
 from neuralphy.ofdm.framing.stock import StockFraming
 from neuralphy.ofdm.layout import (

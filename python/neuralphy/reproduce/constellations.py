@@ -12,8 +12,8 @@ from neuralphy.progress import Progress
 from neuralphy.reproduce import shapes
 from neuralphy.reproduce.findings import Claim, Findings, listed
 from neuralphy.train import autoencoder
-from neuralphy.train.shaping import STEPS
-from neuralphy.train.yardsticks import paper_epoch_seconds, paper_parameter_count
+from neuralphy.train.modems.shaping import STEPS
+from neuralphy.train.modems.yardsticks import paper_epoch_seconds, paper_parameter_count
 
 SIZES = ((8, 2), (16, 2), (16, 3))
 _STARTS = 4

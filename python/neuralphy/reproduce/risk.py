@@ -11,7 +11,7 @@ from neuralphy.modem.search.geometry import squared_distances
 from neuralphy.plots.reproduction import draw_risk
 from neuralphy.progress import Progress
 from neuralphy.reproduce.findings import Claim, Findings
-from neuralphy.train.yardsticks import fitted_paper_decoder
+from neuralphy.train.modems.yardsticks import fitted_paper_decoder
 
 SNR_DB = 10
 COUNTS = (64, 128, 256, 512, 1024, 2048, 4096, 8192)

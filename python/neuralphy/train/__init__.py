@@ -4,15 +4,15 @@ from neuralphy.lazy import exports
 
 _HOMES = {
     "RecordedFrames": "recorded",
-    "OnlineDemapper": "online",
+    "OnlineDemapper": "demappers",
     "PlaneRecorder": "planes",
-    "autoencoder": "end_to_end",
-    "compressor": "compressors",
-    "estimator": "estimator_mixture",
-    "paper_estimator": "estimator_paper",
+    "autoencoder": "modems.end_to_end",
+    "compressor": "compressors.choice",
+    "estimator": "estimators.mixture",
+    "paper_estimator": "estimators.paper",
     "export_network": "export",
-    "over_channel": "black_box",
-    "policy_gradient": "reinforce",
+    "over_channel": "transmitters.black_box",
+    "policy_gradient": "transmitters.reinforce",
 }
 
 __all__ = sorted(_HOMES)

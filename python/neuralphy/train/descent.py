@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from neuralphy.errors import InputError
 from neuralphy.progress import Progress
-from neuralphy.train.task import Task, paired
+from neuralphy.train.modems.task import Task, paired
 
 
 class Descent:

@@ -13,9 +13,9 @@ from neuralphy.ofdm import FrameFormat, Packet, Receiver
 from neuralphy.ofdm.estimators import Estimator
 from neuralphy.radio.link import receive, why_nothing_came
 from neuralphy.radio.recordings import read_recording
-from neuralphy.train.online import METHODS
-from neuralphy.train.online.known import Known, loss
-from neuralphy.train.online.packets import known_symbols
+from neuralphy.train.demappers import METHODS
+from neuralphy.train.demappers.known import Known, loss
+from neuralphy.train.demappers.packets import known_symbols
 
 MOST_FRAMES = 20_000
 MOST_SYMBOLS = 4_000_000

@@ -8,7 +8,7 @@ import click
 from neuralphy.cli.common import FILE, force_option, progress_bar, save_model, seed_option
 from neuralphy.cli.train.channel_options import channel_options, chosen_channels
 from neuralphy.files import check_writable
-from neuralphy.train.compressors import METHODS, compressor
+from neuralphy.train.compressors.choice import METHODS, compressor
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 from neuralphy.cli.common import FILE, force_option, save_model, seed_option
 from neuralphy.cli.train.recording_options import recorded_frames, recording_options
 from neuralphy.files import check_writable
-from neuralphy.train.online import METHODS
+from neuralphy.train.demappers import METHODS
 
 
 @click.command()

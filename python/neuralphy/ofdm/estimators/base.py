@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
+from neuralphy.memory import reuse_freed_memory
 from neuralphy.models import Model
 from neuralphy.ofdm.estimators.modes import quiet_modes
 from neuralphy.ofdm.grid import Grid
-from neuralphy.ofdm.memory import reuse_freed_memory
 
 _CHUNK_FRAMES = 256  # Keeps the intermediate arrays in cache, and memory flat.
 _NOISE_LIMITS = 1e-12, 1e6  # Of noise over frame power; float32 can tell nothing outside them.

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from neuralphy.arrays import Array, from_bits, to_bits
+from neuralphy.coding import convolutional as coding
 from neuralphy.models import load, shipped_names
 from neuralphy.modem import Constellation, Modem, psk
 from neuralphy.modem.standard import COMMON_NAMES
-from neuralphy.ofdm.framing import coding
 from neuralphy.ofdm.framing.base import NUMBERS, UNCODED, Framing, Headers
 from neuralphy.ofdm.framing.bits import CRC_BYTES, lfsr_bits
 from neuralphy.ofdm.layout import Layout

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuralphy.arrays import Array, to_bits
+from neuralphy.link.results import Packet
 from neuralphy.modem import Modem
 from neuralphy.ofdm.framing.base import UNCODED, Framing
-from neuralphy.ofdm.packet import Packet
 from neuralphy.ofdm.reception.channel import (
     Smoother,
     Sounding,

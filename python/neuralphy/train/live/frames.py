@@ -15,7 +15,7 @@ from scipy import fft, signal
 
 from neuralphy.arrays import Array
 from neuralphy.channels.base import phasor
-from neuralphy.train.probing import INSIDE, probes
+from neuralphy.train.transmitters.probing import INSIDE, probes
 
 KNOWN_SYMBOLS = 256
 PROBES = 256

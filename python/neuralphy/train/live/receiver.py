@@ -9,10 +9,10 @@ import numpy as np
 from neuralphy.arrays import Array, Seed
 from neuralphy.models import ModelLike
 from neuralphy.modem import GaussianModem, Modem
+from neuralphy.train.demappers import OnlineDemapper
 from neuralphy.train.live import frames
 from neuralphy.train.live.feedback import Offer, identity, sendable, starting_modem
-from neuralphy.train.online import OnlineDemapper
-from neuralphy.train.probing import measured_quality
+from neuralphy.train.transmitters.probing import measured_quality
 
 UNKNOWN_POINTS = (
     "the transmitter uses points or a peak that this receiver does not have; "

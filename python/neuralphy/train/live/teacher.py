@@ -9,7 +9,7 @@ from neuralphy.arrays import Array, Seed
 from neuralphy.modem import GaussianModem
 from neuralphy.progress import Progress, silent
 from neuralphy.train.live.receiver import Delivery, LiveReceiver
-from neuralphy.train.planner import Planner
+from neuralphy.train.transmitters.planner import Planner
 
 WINDOW_FRAMES = 64
 _FEWEST_FRAMES = 16

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from neuralphy.arrays import Array
-from neuralphy.train.online.known import Known
-from neuralphy.train.online.screen import ROUGHNESS
+from neuralphy.train.demappers.known import Known
+from neuralphy.train.demappers.screen import ROUGHNESS
 
 HELD_OUT_EVERY = 8
 # How often one place in a steady window may look like a change, if errors were Gaussian.

@@ -11,7 +11,7 @@ from neuralphy.arrays import Array, to_coordinates
 from neuralphy.progress import Progress
 from neuralphy.train.descent import Descent
 from neuralphy.train.export import dense
-from neuralphy.train.task import Task, paired
+from neuralphy.train.modems.task import Task, paired
 
 # An amplifier's knee may lie far below the peak, so the input is also seen through limiters.
 _KNEES = (0.5, 0.15, 0.045, 0.015)

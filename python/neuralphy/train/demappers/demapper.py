@@ -15,11 +15,11 @@ from neuralphy.files import PathLike
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Constellation, Modem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
-from neuralphy.train.online.elm import ExtremeLearningMachine
-from neuralphy.train.online.gaussian import GaussianFit
-from neuralphy.train.online.known import Known, loss
-from neuralphy.train.online.screen import Screen
-from neuralphy.train.online.window import Window
+from neuralphy.train.demappers.elm import ExtremeLearningMachine
+from neuralphy.train.demappers.gaussian import GaussianFit
+from neuralphy.train.demappers.known import Known, loss
+from neuralphy.train.demappers.screen import Screen
+from neuralphy.train.demappers.window import Window
 
 NOT_FINITE = "some samples are NaN or infinite"
 

@@ -24,8 +24,8 @@ from neuralphy.ofdm.estimators.mixture import (
 from neuralphy.ofdm.grid import PREAMBLE_64, Grid
 from neuralphy.progress import Progress, silent
 from neuralphy.train.descent import Descent, within
-from neuralphy.train.estimator_data import SNR_RANGE_DB, Batch, Syllabus, checked_steps, quality
-from neuralphy.train.estimator_experts import fit_bank
+from neuralphy.train.estimators.data import SNR_RANGE_DB, Batch, Syllabus, checked_steps, quality
+from neuralphy.train.estimators.experts import fit_bank
 from neuralphy.train.export import dense, export_network, seeded
 from neuralphy.train.planes import PlaneRecorder
 

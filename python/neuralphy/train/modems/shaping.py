@@ -15,8 +15,8 @@ from neuralphy.arrays import Array
 from neuralphy.modem.search.labels import label_order
 from neuralphy.progress import Progress, silent
 from neuralphy.train.descent import Descent, Table, within
-from neuralphy.train.starts import starting_points
-from neuralphy.train.task import Task
+from neuralphy.train.modems.starts import starting_points
+from neuralphy.train.modems.task import Task
 
 STEPS = 800
 # Where errors are too rare to learn from, noise is added until this share of the bits is lost.

@@ -7,10 +7,10 @@ from scipy import fft
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError, integer, positive
+from neuralphy.memory import reuse_freed_memory
 from neuralphy.ofdm.batches import batches
 from neuralphy.ofdm.frame_format import FrameFormat
 from neuralphy.ofdm.framing.base import NUMBERS, Headers
-from neuralphy.ofdm.memory import reuse_freed_memory
 
 DEFAULT_LEVEL = 0.2
 _BATCH_SAMPLES = 1 << 17

@@ -10,12 +10,12 @@ from neuralphy.models import ModelLike
 from neuralphy.modem import Constellation, GaussianModem
 from neuralphy.modem.metrics import bits_lost
 from neuralphy.progress import Progress, silent
+from neuralphy.train.demappers.gaussian import GaussianFit
+from neuralphy.train.demappers.known import Known
 from neuralphy.train.descent import Descent, Table
 from neuralphy.train.live.feedback import starting_modem
-from neuralphy.train.online.gaussian import GaussianFit
-from neuralphy.train.online.known import Known
-from neuralphy.train.probing import Link, exchange
-from neuralphy.train.task import Task, training
+from neuralphy.train.modems.task import Task, training
+from neuralphy.train.transmitters.probing import Link, exchange
 
 _REPEATS = 8
 _LAST_SHARE = 0.1

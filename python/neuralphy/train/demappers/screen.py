@@ -7,7 +7,7 @@ from scipy.special import chdtri, gammaln
 
 from neuralphy.arrays import Array
 from neuralphy.modem import Modem
-from neuralphy.train.online.known import Known, amplifier_terms, orthonormal, sums_by_label
+from neuralphy.train.demappers.known import Known, amplifier_terms, orthonormal, sums_by_label
 
 NO_SIGNAL = "the samples tell nothing of their labels: the link is dead or the labels are wrong"
 WRONG_LABELS = "the labels do not match the samples"

@@ -14,7 +14,7 @@ from torch import Tensor
 from neuralphy.arrays import to_bits
 from neuralphy.errors import InputError, one_of
 from neuralphy.modem.base import bits_for
-from neuralphy.train.probing import INSIDE
+from neuralphy.train.transmitters.probing import INSIDE
 
 LOSSES = ("symbols", "bits")
 MAX_POINTS = 4096

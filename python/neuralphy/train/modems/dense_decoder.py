@@ -9,7 +9,7 @@ from neuralphy.modem import NeuralModem
 from neuralphy.progress import Progress
 from neuralphy.train.descent import Descent, Table
 from neuralphy.train.export import dense, export_network
-from neuralphy.train.task import Task, symbol_costs
+from neuralphy.train.modems.task import Task, symbol_costs
 
 SPAN_DB = 6.0
 _BATCH = 1024

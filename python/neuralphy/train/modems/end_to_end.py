@@ -17,12 +17,11 @@ from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.modem.padded import gaussian_modem
 from neuralphy.modem.search.limits import checked_peak
 from neuralphy.progress import Progress, silent
-from neuralphy.train import shaping
-from neuralphy.train.dense_decoder import train_dense, train_paper
 from neuralphy.train.descent import within
 from neuralphy.train.export import seeded
-from neuralphy.train.probing import measured_quality
-from neuralphy.train.task import (
+from neuralphy.train.modems import shaping
+from neuralphy.train.modems.dense_decoder import train_dense, train_paper
+from neuralphy.train.modems.task import (
     MAX_POINTS,
     Task,
     checked_loss,
@@ -30,6 +29,7 @@ from neuralphy.train.task import (
     training,
     usable_device,
 )
+from neuralphy.train.transmitters.probing import measured_quality
 
 TorchChannel: TypeAlias = Callable[[Tensor], Tensor]
 

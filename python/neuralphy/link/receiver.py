@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike
 from neuralphy.arrays import Array, phasors
 from neuralphy.blas import one_thread
 from neuralphy.errors import InputError
+from neuralphy.link.results import Counters, Packet
+from neuralphy.memory import reuse_freed_memory
 from neuralphy.modem import Modem
 from neuralphy.ofdm.batches import batches, slices
 from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_format import FrameFormat
 from neuralphy.ofdm.framing.base import NUMBERS
-from neuralphy.ofdm.memory import reuse_freed_memory
-from neuralphy.ofdm.packet import Counters, Packet
 from neuralphy.ofdm.reception.acquisition import Acquisition
 from neuralphy.ofdm.reception.channel import Smoother
 from neuralphy.ofdm.reception.demodulator import TONE_LEAD, ends

@@ -6,11 +6,11 @@ import torch
 from neuralphy.arrays import Array, to_samples
 from neuralphy.modem import Constellation
 from neuralphy.progress import Progress, silent
-from neuralphy.train import shaping
 from neuralphy.train.export import seeded
-from neuralphy.train.probing import check_alive, sound
-from neuralphy.train.surrogate import Surrogate, SurrogateTask
-from neuralphy.train.task import checked_loss, training
+from neuralphy.train.modems import shaping
+from neuralphy.train.modems.task import checked_loss, training
+from neuralphy.train.transmitters.probing import check_alive, sound
+from neuralphy.train.transmitters.surrogate import Surrogate, SurrogateTask
 
 _MOST_SAMPLES = 1 << 18
 _LEAST_NOISE = 1e-6

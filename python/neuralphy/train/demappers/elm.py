@@ -10,7 +10,7 @@ import numpy as np
 
 from neuralphy.models import Layer, Network
 from neuralphy.modem import Modem, NeuralModem
-from neuralphy.train.online.known import Known, loss
+from neuralphy.train.demappers.known import Known, loss
 
 _UNITS_A_DIMENSION = 16
 _INPUT_SCALE = 0.4

@@ -8,12 +8,19 @@ from neuralphy.modem import Constellation, GaussianModem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.modem.padded import gaussian_modem
 from neuralphy.progress import Progress, silent
+from neuralphy.train.demappers.gaussian import GaussianFit
+from neuralphy.train.demappers.known import Known
 from neuralphy.train.descent import within
-from neuralphy.train.online.gaussian import GaussianFit
-from neuralphy.train.online.known import Known
-from neuralphy.train.planner import Planner
-from neuralphy.train.probing import Link, check_alive, clipped, exchange, measured_quality, probes
-from neuralphy.train.task import MAX_POINTS
+from neuralphy.train.modems.task import MAX_POINTS
+from neuralphy.train.transmitters.planner import Planner
+from neuralphy.train.transmitters.probing import (
+    Link,
+    check_alive,
+    clipped,
+    exchange,
+    measured_quality,
+    probes,
+)
 
 MOST_SYMBOLS_USED = 1_000_000
 _EXPLORING, _CLOSING_IN = 0.35, 0.3

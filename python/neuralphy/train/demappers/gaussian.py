@@ -13,7 +13,7 @@ import numpy as np
 from neuralphy.arrays import Array, to_coordinates, to_samples
 from neuralphy.modem import GaussianModem, Modem
 from neuralphy.modem.padded import gaussian_modem
-from neuralphy.train.online.known import Known, amplifier_terms, orthonormal, sums_by_label
+from neuralphy.train.demappers.known import Known, amplifier_terms, orthonormal, sums_by_label
 
 _MOST_TERMS = 40
 # Noise is never put further below the signal than this, so that LLRs stay finite.

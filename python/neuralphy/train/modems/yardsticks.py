@@ -7,10 +7,10 @@ from torch.nn.functional import cross_entropy
 
 from neuralphy.arrays import Array
 from neuralphy.models import Network
-from neuralphy.train.dense_decoder import paper_networks
 from neuralphy.train.descent import Descent
 from neuralphy.train.export import export_network, seeded
-from neuralphy.train.task import training
+from neuralphy.train.modems.dense_decoder import paper_networks
+from neuralphy.train.modems.task import training
 
 
 def paper_parameter_count(m: int, n: int) -> int:

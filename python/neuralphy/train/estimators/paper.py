@@ -11,7 +11,7 @@ from neuralphy.ofdm.estimators import PaperEstimator
 from neuralphy.ofdm.estimators.paper import concatenated
 from neuralphy.ofdm.grid import COMB16_64, Grid
 from neuralphy.progress import Progress, silent
-from neuralphy.train.estimator_data import SNR_RANGE_DB, Batch, checked_steps, quality
+from neuralphy.train.estimators.data import SNR_RANGE_DB, Batch, checked_steps, quality
 from neuralphy.train.export import dense, export_network, seeded
 from neuralphy.train.planes import PlaneRecorder
 

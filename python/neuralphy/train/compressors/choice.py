@@ -47,7 +47,7 @@ def compressor(
     else:
         model = fit_subspace(grid, x, bits, rng)
         if method == "autoencoder":
-            from neuralphy.train.compressor_autoencoder import fit_autoencoder
+            from neuralphy.train.compressors.autoencoder import fit_autoencoder
 
             model = fit_autoencoder(model, x, steps, seed, progress)
     model.name = f"{method}-{bits}"

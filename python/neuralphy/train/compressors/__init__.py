@@ -1,0 +1,1 @@
+"""Training compressors of channel responses."""

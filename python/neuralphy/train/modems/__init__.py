@@ -1,0 +1,1 @@
+"""Training a modem through a simulated, differentiable channel."""

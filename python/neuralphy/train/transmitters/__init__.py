@@ -1,0 +1,1 @@
+"""Training a transmitter through a link of which there is no model."""

@@ -22,7 +22,9 @@ _PACKAGES = (
     "modem",
     "models",
     "ofdm",
+    "single_carrier",
     "train",
+    "wifi",
 )
 
 

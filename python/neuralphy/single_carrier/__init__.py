@@ -1,0 +1,1 @@
+"""Single-carrier bursts with root-raised-cosine pulses, on the common link."""

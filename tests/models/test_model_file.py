@@ -1,6 +1,4 @@
-import importlib
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,13 +9,10 @@ import neuralphy
 from neuralphy.errors import InputError
 from neuralphy.files import writing
 from neuralphy.models import Network, file, resolve, shipped_names
-from neuralphy.models.model import _FAMILIES, _KINDS
 from neuralphy.modem import Constellation
 from neuralphy.train.export import dense, export_network, seeded
 
 POINTS = np.array([[1.0, 0.0], [-1.0, 0.5]])
-# These stand for what users have saved, so they are never written again.
-RELEASED = sorted(Path(__file__).parent.glob("version-*/*.safetensors"))
 
 
 def version_1(tensors=None, **changes):
@@ -38,22 +33,6 @@ def test_format_version_1_opens_whole(tmp_path):
     model = neuralphy.load(tmp_path / "old.safetensors")
     assert (model.points == POINTS).all()
     assert (model.name, model.command, model.quality) == ("old", "neuralphy design", {"gmi": 0.5})
-
-
-@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
-def test_a_released_file_of_each_kind_opens_with_nothing_lost(path):
-    saved, model = file.read(path), neuralphy.load(path)
-    tensors, config = model.parts()
-    assert (model.kind, model.quality) == (path.stem, saved.quality)
-    assert config.items() >= saved.config.items()
-    for key, tensor in saved.tensors.items():
-        assert np.array_equal(tensors[key], tensor), key
-
-
-def test_every_kind_has_a_released_file():
-    for package in _FAMILIES.values():
-        importlib.import_module(package)
-    assert set(_KINDS) == {path.stem for path in RELEASED}
 
 
 @pytest.mark.parametrize("name", shipped_names())

@@ -1,10 +1,12 @@
 """Finding a model by its name or its path."""
 
 import difflib
+import importlib
 import os
 import reprlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from neuralphy.errors import InputError
 from neuralphy.files import PathLike
@@ -16,6 +18,23 @@ ModelLike: TypeAlias = Model | PathLike | bytes
 
 SHIPPED = Path(__file__).parent / "shipped"
 SUFFIX = ".safetensors"
+
+
+class OtherForms(Protocol):
+    """A module that makes models from what is not a model file. Each answer may be None."""
+
+    NAMES: Sequence[str]
+
+    def from_name(self, name: str) -> Model | None: ...
+
+    def from_path(self, path: Path) -> Model | None: ...
+
+    def from_object(self, value: object) -> Model | None: ...
+
+
+def _other_forms() -> OtherForms:
+    """Like the kinds, they are a plug-in: only modems have any."""
+    return importlib.import_module("neuralphy.modem.other_forms")
 
 
 def shipped_names() -> list[str]:
@@ -30,18 +49,15 @@ def load(name_or_path: PathLike) -> Any:
     >>> load("qam-16").bits_per_symbol
     4
     """
-    # Modems are models, so their package cannot be imported before this one is.
-    from neuralphy.modem import points_file, standard
-
-    text = os.fspath(name_or_path)
+    text, other_forms = os.fspath(name_or_path), _other_forms()
     name = text.strip().lower()
-    if constellation := standard.by_name(name):
+    if constellation := other_forms.from_name(name):
         return constellation
     path = SHIPPED / f"{name}{SUFFIX}" if name in shipped_names() else Path(text).expanduser()
     if not path.is_file():
-        raise InputError(_not_found(text, [*shipped_names(), *standard.COMMON_NAMES]))
-    if path.suffix.lower() in points_file.SUFFIXES:
-        return points_file.read_points(path)
+        raise InputError(_not_found(text, [*shipped_names(), *other_forms.NAMES]))
+    if constellation := other_forms.from_path(path):
+        return constellation
     model = from_record(file.read(path), text)
     model.name = path.stem
     return model
@@ -53,16 +69,13 @@ def resolve(model: ModelLike, family: str) -> Any:
         model = from_record(file.decode(model, "the received model"), "the received model")
     elif isinstance(model, str | os.PathLike):
         model = load(model)
-    elif hasattr(model, "rotational_symmetry"):
-        from neuralphy.stock.constellations import modem_of
-
-        model = modem_of(model)
     elif not isinstance(model, Model):
+        model = _other_forms().from_object(model) or model
+    if not isinstance(model, Model):
         hint = "; for points, give Constellation(points)" if family == "modem" else ""
         raise InputError(
             f"give the {family} as an object, a name or a path, not {reprlib.repr(model)}{hint}"
         )
-    assert isinstance(model, Model)
     if model.kind.partition(".")[0] != family:
         raise InputError(f"{model.name} is of the kind {model.kind}, which is no {family}")
     return model

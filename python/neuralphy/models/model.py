@@ -18,14 +18,18 @@ Parts: TypeAlias = tuple[dict[str, Array], dict[str, Any]]
 
 M = TypeVar("M", bound="Model")
 
-# Importing a family's package defines its kinds. A file can name no module outside this table.
-_FAMILIES = {
+# The module that defines a kind, or all of a family's other kinds. Each registers its classes as it
+# is imported, so this package knows none of them. A file can name no module outside this table.
+_HOMES = {
     "admission": "neuralphy.admission",
+    "amplifier": "neuralphy.channels.amplifier",
     "compressor": "neuralphy.compression",
     "estimator": "neuralphy.ofdm.estimators",
     "hebbian": "neuralphy.hebbian",
     "modem": "neuralphy.modem",
+    "modem.transmitter": "neuralphy.single_carrier.predistortion",
     "planes": "neuralphy.information",
+    "predistorter": "neuralphy.single_carrier.predistortion",
 }
 _KINDS: dict[str, type["Model"]] = {}
 
@@ -56,6 +60,13 @@ class Model(ABC):
     def from_parts(cls: type[M], tensors: dict[str, Array], config: dict[str, Any]) -> M:
         """The model that gave these parts. They come from a file, so their shapes are checked."""
 
+    @classmethod
+    def from_record(cls: type[M], record: file.Record) -> M:
+        """The model that a file holds, with its command and quality."""
+        model = cls.from_parts(record.tensors, record.config)
+        model.command, model.quality = record.command, record.quality
+        return model
+
     def facts(self) -> dict[str, str]:
         """What `neuralphy show` prints about this kind of model."""
         return {}
@@ -79,9 +90,8 @@ class Model(ABC):
 
 
 def from_record(record: file.Record, source: str) -> Model:
-    family = record.kind.partition(".")[0]
-    if family in _FAMILIES:
-        importlib.import_module(_FAMILIES[family])
+    if home := _HOMES.get(record.kind) or _HOMES.get(record.kind.partition(".")[0]):
+        importlib.import_module(home)
     if record.kind not in _KINDS:
         raise InputError(
             f"{source} holds a model of the unknown kind {record.kind!r}; "
@@ -91,10 +101,8 @@ def from_record(record: file.Record, source: str) -> Model:
         if not np.isfinite(tensor).all():
             raise InputError(f"{source} is damaged: its tensor {key!r} holds NaN or infinity")
     try:
-        model = _KINDS[record.kind].from_parts(record.tensors, record.config)
+        return _KINDS[record.kind].from_record(record)
     except KeyError as error:
         raise InputError(f"{source} is damaged: it lacks {error}") from None
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"{source} is damaged: {error}") from None
-    model.command, model.quality = record.command, record.quality
-    return model

@@ -11,7 +11,7 @@ from neuralphy import channels
 from neuralphy.arrays import to_bits, to_samples
 from neuralphy.errors import InputError
 from neuralphy.models import resolve
-from neuralphy.modem import Constellation, NeuralModem, PaddedModem, metrics, qam
+from neuralphy.modem import Constellation, GaussianModem, NeuralModem, PaddedModem, metrics, qam
 from neuralphy.train.export import dense, export_network, seeded
 from support.commands import python
 
@@ -68,6 +68,15 @@ def test_a_padded_modem_uses_the_spare_q_when_it_is_given():
             for mean, spread in zip(means, spreads, strict=True)
         ]
         np.testing.assert_allclose(modem.llr(given, 0.5), llrs_of(np.transpose(scores)), atol=0.02)
+
+
+@pytest.mark.parametrize("offset", [1e2, 1e4, 1e6])
+def test_a_gaussian_modem_keeps_its_precision_far_from_zero(offset):
+    points, spreads = qam(16).points, np.tile(np.diag([0.01, 0.03]), (16, 1, 1))
+    near, far = (GaussianModem(points, points + shift, spreads, 0.05) for shift in (0, offset))
+    y = RNG.normal(size=(500, 2))
+    np.testing.assert_allclose(far.llr(y + offset, 0.05), near.llr(y, 0.05), 1e-3, 0.01)
+    assert (far.decide(y + offset) == near.decide(y)).all()
 
 
 def test_ae_7_4_beats_hamming():

@@ -87,6 +87,18 @@ def test_a_users_module_is_a_channel_and_is_left_alone():
     assert module.weak.grad is None
 
 
+def test_a_module_with_memory_is_measured_on_random_data():
+    def echo(x):
+        return x + 0.35 * x.roll(1, 0)
+
+    modem = autoencoder(16, channel=echo, snr_db=20, loss="bits", decoder="gaussian", steps=30)
+    labels = np.random.default_rng(1).integers(16, size=50_000)
+    y = channels.AWGN(0.01)(echo(torch.from_numpy(modem.modulate(labels))).numpy(), 1)
+    gmi = metrics.gmi_from_llrs(modem.llr(y, 0.01), labels)
+    assert modem.quality["gmi"] == pytest.approx(gmi, abs=0.03)
+    assert not modem.for_carriers
+
+
 def test_the_papers_network_has_its_size_and_learns():
     assert sum(p.numel() for net in paper_networks(16, 2) for p in net.parameters()) == 626
     modem = autoencoder(8, decoder="paper", snr_db=14, steps=60)

@@ -10,14 +10,16 @@ from neuralphy import _native
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError, positive
 from neuralphy.models import Parts
-from neuralphy.modem.base import Modem
+from neuralphy.modem.learned import LearnedModem
 
 MAX_DIMENSIONS = 32
 # Symbols whose n0 differ by less than this step share one set of weights.
 _NOISE_STEP_DB = 0.25
+# Means whose centre lies this many of their widths from zero are centred.
+_FAR = 10
 
 
-class GaussianModem(Modem):
+class GaussianModem(LearnedModem):
     """A modem for a channel that moves and smears its points.
 
     Point j arrives as a Gaussian with mean `means[j]` and covariance `spreads[j] + n0/2 · I`.
@@ -28,7 +30,6 @@ class GaussianModem(Modem):
     """
 
     kind = "modem.gaussian"
-    for_carriers = False
 
     def __init__(self, points: ArrayLike, means: ArrayLike, spreads: ArrayLike, n0: float) -> None:
         super().__init__(points)
@@ -45,9 +46,15 @@ class GaussianModem(Modem):
             )
         if not (np.isfinite(self.means).all() and np.isfinite(self.spreads).all()):
             raise InputError("the decoder's means and spreads must be finite")
+        # Scores are differences of squares, which a large offset would rob of their precision.
+        centre = self.means.mean(axis=0)
+        self._origin = centre if np.abs(centre).max() > _FAR * np.ptp(self.means, 0).max() else None
         variances, self._axes = np.linalg.eigh(self.spreads)
         self._variances = np.maximum(variances, 0)
         self._cache: dict[float, Array] = {}
+
+    def _centred(self, y: Array) -> Array:
+        return y if self._origin is None else y - self._origin
 
     def _weights(self, n0: float) -> Array:
         """Each point's log-likelihood times n0, on the features that `_native` expands y into."""
@@ -56,8 +63,9 @@ class GaussianModem(Modem):
             # A floor keeps the ratio of the axes within what float64 resolves.
             relative = 1 + np.minimum(self._variances, 1e12 * n0) * (2 / n0)
             precision = (self._axes / relative[:, None, :]) @ self._axes.transpose(0, 2, 1)
-            linear = np.einsum("jab,jb->ja", precision, self.means)
-            constant = -np.sum(linear * self.means, 1) - n0 / 2 * np.log(relative).sum(1)
+            means = self._centred(self.means)
+            linear = np.einsum("jab,jb->ja", precision, means)
+            constant = -np.sum(linear * means, 1) - n0 / 2 * np.log(relative).sum(1)
             rows, columns = _upper_triangle(self.n)
             quadratic = -precision[:, rows, columns] * np.where(rows == columns, 1, 2)
             weights = np.column_stack([constant, 2 * linear, quadratic])
@@ -67,9 +75,10 @@ class GaussianModem(Modem):
         return weights
 
     def _decide(self, y: Array) -> Array:
-        return _native.best_labels(y, self._weights(self.n0))
+        return _native.best_labels(self._centred(y), self._weights(self.n0))
 
     def _llr(self, y: Array, n0: Array, out: Array) -> None:
+        y = self._centred(y)
         if len(n0) == 1:
             _native.bit_llrs(y, self._weights(float(n0[0])), n0, out)
             return
@@ -91,9 +100,7 @@ class GaussianModem(Modem):
 
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "GaussianModem":
-        modem = cls(tensors["points"], tensors["means"], tensors["spreads"], config["n0"])
-        modem.for_carriers = bool(config.get("for_carriers"))
-        return modem
+        return cls(tensors["points"], tensors["means"], tensors["spreads"], config["n0"])
 
 
 @functools.cache

@@ -9,13 +9,13 @@ from neuralphy import _native
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError, finite, positive
 from neuralphy.models import Network, Parts
-from neuralphy.modem.base import Modem
+from neuralphy.modem.learned import LearnedModem
 
 # Symbols are decoded in blocks whose last hidden layer holds this many numbers.
 _BLOCK_NUMBERS = 1 << 16
 
 
-class NeuralModem(Modem):
+class NeuralModem(LearnedModem):
     """A modem whose `network` gives each label's score; their softmax is the posterior.
 
     The network was trained at the noise `n0`, which `decide` assumes. At another noise n0' its
@@ -27,7 +27,6 @@ class NeuralModem(Modem):
     """
 
     kind = "modem.neural"
-    for_carriers = False
 
     def __init__(
         self, points: ArrayLike, network: Network, n0: float, span_db: float = 0.0
@@ -88,6 +87,4 @@ class NeuralModem(Modem):
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "NeuralModem":
         network = Network.from_parts("decoder", tensors, config)
-        modem = cls(tensors["points"], network, config["n0"], config["span_db"])
-        modem.for_carriers = bool(config.get("for_carriers"))
-        return modem
+        return cls(tensors["points"], network, config["n0"], config["span_db"])

@@ -34,6 +34,8 @@ class PaddedModem(GaussianModem):
 
 
 def gaussian_modem(points: Array, means: Array, spreads: Array, n0: float) -> GaussianModem:
-    """The modem for Gaussians that cover whole samples, whether N is even or odd."""
+    """The modem for Gaussians that our training fitted to whole samples, for even or odd N."""
     kind = PaddedModem if means.shape[1] > points.shape[1] else GaussianModem
-    return kind(points, means, spreads, n0)
+    modem = kind(points, means, spreads, n0)
+    modem.for_carriers = False
+    return modem

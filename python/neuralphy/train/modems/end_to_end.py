@@ -14,6 +14,7 @@ from neuralphy.errors import InputError, finite, integer, one_of
 from neuralphy.information import PlaneLog
 from neuralphy.modem import Constellation, Modem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
+from neuralphy.modem.learned import LearnedModem
 from neuralphy.modem.padded import gaussian_modem
 from neuralphy.modem.search.limits import checked_peak
 from neuralphy.progress import Progress, silent
@@ -86,6 +87,7 @@ def autoencoder(
         modem = _trained(task, decoder, steps, planes, progress)
         modem.quality = _quality(task, modem)
     modem.name = f"autoencoder-{m}x{n}"
+    modem.for_carriers = not isinstance(modem, LearnedModem)
     return modem
 
 

@@ -55,12 +55,18 @@ class Task:
         return self.n if self.channel is None else self.n + self.n % 2
 
     def arrive(self, points: Tensor, repeats: int) -> Tensor:
-        """Each point after the channel, before the white noise: (..., M, repeats, width)."""
+        """Each point after the channel, before the white noise: (..., M, repeats, width).
+
+        Each rival's symbols are sent in a random order, so a channel with memory meets random data.
+        """
         sent = points.unsqueeze(-2).expand(*points.shape[:-1], repeats, self.n)
         if self.channel is None:
             return sent
         samples = torch.view_as_complex(paired(sent).contiguous())
-        received = self.channel(samples.flatten(0, -2))
+        order = torch.from_numpy(self.rng.permutation(points.shape[-2] * repeats)).to(self.device)
+        shuffled = samples.flatten(-3, -2).index_select(-2, order)
+        received = self.channel(shuffled.flatten(0, -2)).reshape(shuffled.shape)
+        received = torch.empty_like(received).index_copy(-2, order, received)
         return torch.view_as_real(received.reshape(samples.shape)).flatten(-2)
 
     def noise(self, *shape: int) -> Tensor:

@@ -8,7 +8,13 @@ parameters:
     label: Stages
     dtype: raw
     default: '"rapp"'
-    options: ['"rapp"', '"saleh"', '"channel_a(n0=0.015)"', '"gain(3), rapp, iq_imbalance, dc(0.05)"']
+    options: ['"rapp"', '"saleh"', '"channel_a(n0=0.015)"', '"gain(3), rapp, iq_imbalance, dc(0.05)"',
+        '"multipath, carrier_offset(0.002), awgn(0.001)"']
+-   id: doppler
+    label: Doppler
+    dtype: raw
+    default: None
+    hide: ${ 'part' if doppler is None else 'none' }
 -   id: seed
     label: Seed
     dtype: int
@@ -25,15 +31,17 @@ outputs:
 
 asserts:
 -   ${ neuralphy.grc.channel_stages_are_known_and_valid(stages) }
+-   ${ neuralphy.grc.doppler_is_in_range_and_a_stage_fades(stages, doppler) }
 
 templates:
     imports: import neuralphy
-    make: neuralphy.blocks.channel(stages=${stages}, seed=${seed})
+    make: neuralphy.blocks.channel(stages=${stages}, seed=${seed}, doppler=${doppler})
     callbacks:
     - set_stages(${stages})
+    - set_doppler(${doppler})
 
 documentation: |-
-    The channels that modems are trained through, in a flowgraph: power amplifiers and other memoryless faults. There is no delay, and tags pass.
+    The channels that modems are trained through, in a flowgraph: amplifiers, multipath, Doppler, offsets and noise. Tags pass.
 
     Stages: text in quotes that lists the stages in order, with commas. It can change while running, so f"gain({drive_db}), rapp" follows a slider. The stages and their defaults are:
 
@@ -45,5 +53,13 @@ documentation: |-
     gain(db), rotation(degrees), dc(i, q=0)
     awgn(n0): the noise power of a complex sample
     channel_a(n0=0): rapp, phase_noise and awgn
+    multipath(profile="TDL-A", spread=1.5, doppler=0): fading paths, 8 samples late; the spread is in samples RMS
+    flat_fading(doppler=0): one fading path
+    taps([1, 0.3j]), echo(delay, db=-6, degrees=0): fixed paths
+    carrier_offset(frequency), tone(frequency, db=0): in cycles a sample
+    clock_error(ppm): resamples, 16 samples late
+    phase_walk(sigma=0.001): Wiener phase noise, in radians a sample
+
+    Doppler: the largest shift of the multipath and flat_fading stages, in cycles a sample, up to 0.01. That is speed * frequency / 3e8 / samp_rate, with the speed in m/s. It can follow a slider, and the fading goes on from where it was. None keeps what the stages say.
 
 file_format: 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from neuralphy.channels import ChannelLike, parse
+from neuralphy.channels import ChannelLike, parse, with_doppler
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike, resolve
 
@@ -30,7 +30,15 @@ def model_is_found_and_readable(model: ModelLike, family: str) -> bool:
 
 def channel_stages_are_known_and_valid(stages: ChannelLike) -> bool:
     try:
-        parse(stages)
-    except InputError:
+        parse(stages)([0], seed=0)
+    except (InputError, OSError):
         return False
+    return True
+
+
+def doppler_is_in_range_and_a_stage_fades(stages: ChannelLike, doppler: float | None) -> bool:
+    try:
+        with_doppler(stages, doppler)
+    except (InputError, OSError):
+        return not channel_stages_are_known_and_valid(stages)  # That fault has its own assert.
     return True

@@ -26,3 +26,16 @@ def test_noise_does_not_repeat_between_calls():
 def test_bad_text_fails_in_the_constructor():
     with pytest.raises(InputError, match="must be one of"):
         blocks.channel("valve")
+    with pytest.raises(InputError, match="n0"):
+        blocks.channel("awgn")
+    with pytest.raises(InputError, match="add multipath"):
+        blocks.channel("rapp", doppler=1e-4)
+
+
+def test_the_block_is_the_stream_and_its_tags_follow_the_clock():
+    block = blocks.channel("multipath, clock_error(-5000), awgn(0.1)", seed=4, doppler=0)
+    block.set_doppler(2e-4)
+    y, tags = through(X, block, dtype=np.complex64, tags=[tag(20_000, "mark", 7)])
+    same = channels.parse("multipath(doppler=2e-4), clock_error(-5000), awgn(0.1)")
+    np.testing.assert_allclose(y, same.stream(4).process(X), atol=1e-4)
+    assert tags == [(pytest.approx(20_000 / 0.995, abs=2), "mark", 7)]

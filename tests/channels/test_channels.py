@@ -91,7 +91,6 @@ def test_a_link_draws_fresh_noise_in_each_call():
     ("text", "cause"),
     [
         ("rap", "must be one of"),
-        ("awgn", "n0"),
         ("awgn(-1)", "zero or more"),
         ("rapp(knee=2)", "smoothness, saturation"),
         ("rapp(print(1))", "plain numbers"),

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuralphy.channels.base import Channel, Signal, settle
-from neuralphy.errors import InputError, finite
-
-MAX_GAIN_DB = 200.0
+from neuralphy.channels.base import Channel, Signal, decibels, settle
+from neuralphy.errors import finite
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class Gain(Channel):
     db: float
 
     def __post_init__(self) -> None:
-        settle(self, db=_decibels("db", self.db))
+        settle(self, db=decibels("db", self.db))
 
     def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
         return x * 10 ** (self.db / 20)
@@ -67,14 +65,7 @@ class IQImbalance(Channel):
     degrees: float = 5.0
 
     def __post_init__(self) -> None:
-        settle(self, db=_decibels("db", self.db), degrees=finite("degrees", self.degrees))
+        settle(self, db=decibels("db", self.db), degrees=finite("degrees", self.degrees))
 
     def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
         return x + x.real * (cmath.rect(10 ** (self.db / 20), math.radians(self.degrees)) - 1)
-
-
-def _decibels(name: str, value: object) -> float:
-    number = finite(name, value)
-    if abs(number) > MAX_GAIN_DB:
-        raise InputError(f"{name} must be within ±{MAX_GAIN_DB:g} dB, not {number:g}")
-    return number

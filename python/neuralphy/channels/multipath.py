@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuralphy.arrays import Array, Seed, phasors
+from neuralphy.channels.fading import Fading
 from neuralphy.channels.profiles import PROFILES
 from neuralphy.errors import InputError, finite, one_of, positive
 
@@ -81,6 +82,20 @@ class Multipath:
     def responses(self, fft_len: int, count: int, seed: Seed = 0) -> Array:
         """Complex64 (count, fft_len), in centred order."""
         return self.paths(count, seed).responses(fft_len)
+
+    def fading(self, seed: Seed = 0, doppler: float = 0.0) -> Fading:
+        """One profile, spread and offset of the ensemble, as a channel for time samples.
+
+        An offset below zero counts from the lowest, since no path can come early.
+        """
+        rng = np.random.default_rng(seed)
+        profile = self.profiles[rng.integers(len(self.profiles))]
+        low, high = self.spread_ns
+        spread = low * (high / low) ** rng.random() * 1e-9 * self.sample_rate
+        delay = rng.uniform(*self.offset) - min(self.offset[0], 0)
+        if PROFILES[profile].scalable:
+            return Fading(profile, spread, doppler, delay)
+        return Fading(profile, None, doppler, delay, self.sample_rate)
 
     def correlation(self, fft_len: int) -> Array:
         """E[H[k + m] conj(H[k])] for m = 0 ... fft_len - 1: the true covariance's first column."""

@@ -5,22 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, Seed
 from neuralphy.channels.base import Channel, Signal, like, phasor, settle
 from neuralphy.errors import InputError, finite
 
 
 @dataclass(frozen=True)
 class AWGN(Channel):
-    """y = x + w, where w is white Gaussian noise of power `n0` a complex sample."""
+    """y = x + w, where w is white Gaussian noise of power `n0` a complex sample.
+
+    Without `n0` it ends a chain, and stands for the noise that an SNR sets: see `before_noise`.
+    """
 
     name = "awgn"
-    n0: float
+    n0: float | None = None
 
     def __post_init__(self) -> None:
-        settle(self, n0=not_negative("n0", self.n0))
+        if self.n0 is not None:
+            settle(self, n0=not_negative("n0", self.n0))
 
     def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
+        if self.n0 is None:
+            raise InputError("no SNR sets this awgn, so give its noise power n0, as in awgn(0.01)")
         return x + like(x, complex_normal(rng, x.shape)) * math.sqrt(self.n0)
 
 
@@ -42,6 +48,9 @@ class Rayleigh(Channel):
     def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
         gain = complex_normal(rng, _one_a_symbol(x))
         return x * like(x, np.abs(gain) if self.coherent else gain)
+
+    def bursts(self, x: Array, seed: Seed) -> Array:
+        return self(x, seed)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,23 @@
 """Channels as short text, for the command line, GRC and model metadata."""
 
 import ast
+import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import TypeAlias
 
 from neuralphy.channels.amplifier import Rapp, Saleh
 from neuralphy.channels.base import Chain, Channel
+from neuralphy.channels.delays import ClockError, Echo, Taps
+from neuralphy.channels.fading import Fading, flat_fading
 from neuralphy.channels.linear import DC, Gain, IQImbalance, Rotation
 from neuralphy.channels.noise import AWGN, PhaseNoise, Rayleigh
+from neuralphy.channels.oscillators import CarrierOffset, PhaseWalk, Tone
 from neuralphy.errors import InputError, one_of
 
 ChannelLike: TypeAlias = Channel | str
 
-_MAX_CHARACTERS = 2000
+_MAX_CHARACTERS = 100_000
 
 
 def channel_a(n0: float = 0.0) -> Chain:
@@ -24,9 +28,12 @@ def channel_a(n0: float = 0.0) -> Chain:
     return Chain(Rapp(2.0, 1.0), PhaseNoise(0.05), *([AWGN(n0)] if n0 else []))
 
 
-_KINDS = (AWGN, DC, Gain, IQImbalance, PhaseNoise, Rapp, Rayleigh, Rotation, Saleh)
+_KINDS = (
+    *(AWGN, DC, Gain, IQImbalance, PhaseNoise, Rapp, Rayleigh, Rotation, Saleh),
+    *(CarrierOffset, ClockError, Echo, Fading, PhaseWalk, Taps, Tone),
+)
 _MAKERS: dict[str, Callable[..., Channel]] = {kind.name: kind for kind in _KINDS}
-_MAKERS["channel_a"] = channel_a
+_MAKERS |= {"channel_a": channel_a, "flat_fading": flat_fading}
 NAMES = tuple(sorted(_MAKERS))
 
 
@@ -49,6 +56,31 @@ def parse(channel: ChannelLike) -> Chain:
     return Chain(*(_stage(node, channel) for node in tree.elts))
 
 
+def before_noise(channel: ChannelLike) -> Chain:
+    """The stages ahead of the white noise that an SNR sets. A bare "awgn" may end the list.
+
+    >>> print(before_noise("gain(3), awgn"))
+    gain(db=3.0)
+    """
+    stages = parse(channel).stages
+    return Chain(*(stages[:-1] if stages[-1:] == (AWGN(),) else stages))
+
+
+def with_doppler(channel: ChannelLike, doppler: float | None) -> Chain:
+    """The chain with every fading stage set to `doppler`, in cycles a sample. None sets nothing."""
+    chain = parse(channel)
+    if doppler is None:
+        return chain
+    if doppler and not any(isinstance(stage, Fading) for stage in chain.stages):
+        raise InputError("a Doppler needs a stage that it can move: add multipath or flat_fading")
+    return Chain(
+        *(
+            dataclasses.replace(stage, doppler=doppler) if isinstance(stage, Fading) else stage
+            for stage in chain.stages
+        )
+    )
+
+
 def _stage(node: ast.expr, text: str) -> Channel:
     call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
     if not isinstance(call.func, ast.Name):
@@ -58,7 +90,9 @@ def _stage(node: ast.expr, text: str) -> Channel:
         values = [ast.literal_eval(value) for value in call.args]
         settings = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
     except (ValueError, TypeError, RecursionError):
-        raise InputError(f"the settings of {name} must be plain numbers: {text!r}") from None
+        raise InputError(
+            f"the settings of {name} must be plain numbers or quoted text: {text!r}"
+        ) from None
     signature = inspect.signature(_MAKERS[name])
     try:
         signature.bind(*values, **settings)

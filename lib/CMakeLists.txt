@@ -15,7 +15,7 @@ if(NEURALPHY_SANITIZE)
 endif()
 
 # A file named *_simd.cpp is compiled once for each instruction set; see dispatch.hpp.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp demap/*.cpp entropy/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp demap/*.cpp entropy/*.cpp ldpc/*.cpp)
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "_simd\\.cpp$")
 list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")

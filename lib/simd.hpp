@@ -39,6 +39,21 @@ using Floats = Vector<float>;
 using Doubles = Vector<double>;
 using Ints = Vector<std::int32_t>;
 
+// Stands in for std::vector. Its elements start undefined.
+template <typename T>
+class Buffer {
+ public:
+  explicit Buffer(std::size_t size) : data_(new T[size]) {}
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { delete[] data_; }
+  T* data() const { return data_; }
+  T& operator[](std::size_t i) const { return data_[i]; }
+
+ private:
+  T* data_;
+};
+
 template <typename T>
 inline Vector<T> splat(T value) {
   return value - Vector<T>{};

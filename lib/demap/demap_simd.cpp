@@ -15,20 +15,6 @@ constexpr float kFloatRange = 4000;
 
 using HalfFloats [[gnu::vector_size(kVectorBytes / 2)]] = float;
 
-template <typename T>
-class Buffer {
- public:
-  explicit Buffer(std::size_t size) : data_(new T[size]()) {}
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() { delete[] data_; }
-  T* data() const { return data_; }
-  T& operator[](std::size_t i) const { return data_[i]; }
-
- private:
-  T* data_;
-};
-
 template <typename V>
 V magnitude(V x) {
   return max(x, -x);
@@ -55,6 +41,10 @@ class Scorer {
         weights_(scores.labels * count()),
         largest_weights_(count()),
         features_(count()) {
+    for (std::size_t f = 0; f < count(); ++f) {
+      largest_weights_[f] = 0;
+      features_[f] = V{};
+    }
     for (std::size_t j = 0; j < scores.labels; ++j) {
       for (std::size_t f = 0; f < count(); ++f) {
         const Real weight = weights_[j * count() + f] = scores.weights[j * count() + f];

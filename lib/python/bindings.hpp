@@ -16,5 +16,6 @@ inline void require(bool condition, const char* message) {
 
 void bind_demap(pybind11::module_& module);
 void bind_entropy(pybind11::module_& module);
+void bind_ldpc(pybind11::module_& module);
 
 }  // namespace neuralphy

@@ -9,4 +9,5 @@ PYBIND11_MODULE(_native, module) {
   module.def("use_instruction_set", &neuralphy::use_instruction_set);
   neuralphy::bind_demap(module);
   neuralphy::bind_entropy(module);
+  neuralphy::bind_ldpc(module);
 }

@@ -4,6 +4,19 @@ def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
 def best_labels(y: Array, weights: Array) -> Array: ...
 def bit_llrs(y: Array, weights: Array, temperatures: Array, out: Array) -> None: ...
+def ldpc_decode(
+    llrs: Array,
+    k: int,
+    lifting: int,
+    edges: Array,
+    layers: Array,
+    columns: Array,
+    core_layers: int,
+    iterations: int,
+    patience: int,
+    soft: bool,
+    /,
+) -> tuple[Array, Array, Array, Array]: ...
 def entropies(
     variables: list[Array], sigmas: list[float], groups: list[list[int]], alpha: float, threads: int
 ) -> Array: ...

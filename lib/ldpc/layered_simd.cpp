@@ -1,0 +1,232 @@
+// The Z checks of a layer lie across the vector lanes. Inside this file a positive LLR means 0.
+//
+// A column is kept rotated as the last layer that wrote it saw it, and is followed by a copy of
+// its start. So a cyclic shift is one unaligned load, and every store is aligned. Lanes past Z
+// repeat the first ones, and need no mask.
+#include "ldpc/check_node.hpp"
+#include "ldpc/kernels.hpp"
+
+namespace neuralphy::NEURALPHY_TARGET {
+namespace {
+
+using namespace ldpc;
+using Short = std::int16_t;
+
+constexpr std::size_t kWidth = kLanes<Short>;
+// A check that is surer than this adds no more to the measure of progress.
+constexpr Short kSure = 4 * kStepsPerLlr;
+
+Short quantised(float llr) {
+  const float steps = llr == llr ? llr * -kStepsPerLlr : 0.0f;
+  const float held = min(max(steps, float(-kMaxChannel)), float(kMaxChannel));
+  return int(held + (kMaxChannel + 0.5f)) - kMaxChannel;
+}
+
+bool any_negative(Shorts x) {
+  const auto words = (Vector<std::uint64_t>)x;
+  std::uint64_t all = 0;
+  for (std::size_t i = 0; i < kLanes<std::uint64_t>; ++i) all |= words[i];
+  return all & 0x8000800080008000;
+}
+
+class Decoder {
+ public:
+  explicit Decoder(const Graph& graph)
+      : graph_(graph),
+        z_(graph.lifting),
+        vectors_((z_ + kWidth - 1) / kWidth),
+        rings_((graph.column_count + kMaxRowDegree) * (vectors_ + 2)),
+        messages_(graph.edge_count * vectors_),
+        beliefs_(graph.column_count) {
+    Shorts* ring = rings_.data();
+    const auto next_ring = [&] {
+      return reinterpret_cast<Short*>((ring += vectors_ + 2) - vectors_ - 2);
+    };
+    for (std::size_t c = 0; c < graph.column_count; ++c) beliefs_[c].ring = next_ring();
+    for (Short*& spare : spares_) spare = next_ring();
+    for (std::size_t lane = 0; lane < kWidth; ++lane) {
+      last_lanes_[lane] = (vectors_ - 1) * kWidth + lane < z_ ? -1 : 0;
+    }
+  }
+
+  void start(const float* llrs) {
+    for (std::size_t c = 0; c < graph_.column_count; ++c) {
+      const Column column = graph_.columns[c];
+      Short* ring = beliefs_[c].ring;
+      const float* from = llrs + column.first;
+      for (std::int32_t i = 0; i < column.sent; ++i) ring[i] = quantised(from[i]);
+      for (std::size_t i = column.sent; i < z_; ++i) ring[i] = column.shortened ? kKnown : 0;
+      close(ring);
+      beliefs_[c].rotation = 0;
+    }
+    std::memset(messages_.data(), 0, graph_.edge_count * vectors_ * sizeof(Shorts));
+  }
+
+  // Updates every layer once. Returns the sum of the checks' confidence.
+  std::int64_t iterate() {
+    Ints total{};
+    std::size_t first = 0;
+    for (std::size_t l = 0; l < graph_.layer_count; first += graph_.layers[l++].degree) {
+      const Ints pairs = (Ints)update(graph_.layers[l], first);
+      total += (pairs >> 16) + ((Ints)((Vector<std::uint32_t>)pairs << 16) >> 16);
+    }
+    std::int64_t sum = 0;
+    for (std::size_t lane = 0; lane < kLanes<std::int32_t>; ++lane) sum += total[lane];
+    return sum;
+  }
+
+  // Whether the hard decisions satisfy the core layers, with no bit left undecided.
+  bool core_holds() const {
+    const Edge* edges = graph_.edges + graph_.edge_count;
+    for (std::size_t l = 1; l <= graph_.core_layers; ++l) {
+      const int degree = graph_.layers[graph_.layer_count - l].degree;
+      edges -= degree;
+      for (std::size_t at = 0; at < z_; at += kWidth) {
+        Shorts parity{}, undecided{};
+        for (int e = 0; e < degree; ++e) {
+          const Shorts belief = load(beliefs_[edges[e].column].ring + wrapped(lead(edges[e]) + at));
+          parity ^= belief;
+          undecided |= belief == 0;
+        }
+        if (any_negative(parity | undecided)) return false;
+      }
+    }
+    return true;
+  }
+
+  void write_bits(std::uint8_t* bits, std::size_t k) {
+    for (std::size_t c = 0; c * z_ < k; ++c) {
+      const Short* __restrict beliefs = in_order(c);
+      std::uint8_t* __restrict to = bits + c * z_;
+      for (std::size_t i = 0, count = min(z_, k - c * z_); i < count; ++i) to[i] = beliefs[i] < 0;
+    }
+  }
+
+  // What the checks said is added to the LLR as it was given, so clipping takes nothing from it.
+  void write_posteriors(const float* llrs, float* posteriors) {
+    for (std::size_t c = 0; c < graph_.column_count; ++c) {
+      const Column column = graph_.columns[c];
+      const Short* beliefs = in_order(c);
+      const float* from = llrs + column.first;
+      float* to = posteriors + column.first;
+      for (std::int32_t i = 0; i < column.sent; ++i) {
+        const float extrinsic = (quantised(from[i]) - beliefs[i]) * (1.0f / kStepsPerLlr);
+        to[i] = (from[i] == from[i] ? from[i] : 0.0f) + extrinsic;
+      }
+    }
+  }
+
+ private:
+  // ring[i] is the posterior LLR of bit (i + rotation) mod Z.
+  struct Beliefs {
+    Short* ring;
+    std::size_t rotation;
+  };
+
+  std::size_t wrapped(std::size_t at) const { return at < z_ ? at : at - z_; }
+
+  // Where in its column's ring the edge's first check reads.
+  std::size_t lead(Edge edge) const {
+    return wrapped(edge.shift + z_ - beliefs_[edge.column].rotation);
+  }
+
+  void close(Short* ring) const {
+    const Shorts first = load(ring);
+    for (std::size_t at = z_; at < z_ + kWidth; at += z_) store(ring + at, first);
+  }
+
+  // A column without its rotation, valid until the next call.
+  const Short* in_order(std::size_t column) {
+    const Short* ring = beliefs_[column].ring;
+    const std::size_t from = lead({std::int32_t(column), 0});
+    for (std::size_t at = 0; at < z_; at += kWidth) {
+      store(spares_[0] + at, load(ring + wrapped(from + at)));
+    }
+    return spares_[0];
+  }
+
+  // Each degree has a loop of its own, so that a check's edges stay in registers.
+  template <int kDegree = 2>
+  Shorts update(const Layer& layer, std::size_t first_edge) {
+    if constexpr (kDegree < kMaxRowDegree) {
+      if (layer.degree != kDegree) return update<kDegree + 1>(layer, first_edge);
+    }
+    return update_checks<kDegree>(layer, first_edge);
+  }
+
+  template <int kDegree>
+  [[gnu::noinline]] Shorts update_checks(const Layer& layer, std::size_t first_edge) {
+    const std::size_t z = z_;
+    const Short* from[kDegree];
+    Short* to[kDegree];
+    std::size_t turn[kDegree];  // From this check on, the edge reads round the end of its ring.
+    for (int e = 0; e < kDegree; ++e) {
+      const Edge edge = graph_.edges[first_edge + e];
+      Beliefs& beliefs = beliefs_[edge.column];
+      const std::size_t start = lead(edge);
+      from[e] = beliefs.ring + start;
+      turn[e] = z - start;
+      to[e] = spares_[e];
+      spares_[e] = beliefs.ring;
+      beliefs = {to[e], std::size_t(edge.shift)};
+    }
+    const Shorts weight = splat<Short>(layer.weight), offset = splat<Short>(layer.offset);
+    Shorts* messages = messages_.data() + first_edge * vectors_;
+    Shorts confidence{}, latest{};
+    for (std::size_t at = 0; at < z; at += kWidth, messages += kDegree) {
+      CheckNode check;
+      Shorts incoming[kDegree];
+#pragma GCC unroll 19
+      for (int e = 0; e < kDegree; ++e) {
+        incoming[e] = load(from[e] + (at < turn[e] ? at : at - z)) - messages[e];
+        check.take(incoming[e]);
+      }
+      check.solve(weight, offset);
+#pragma GCC unroll 19
+      for (int e = 0; e < kDegree; ++e) {
+        const Shorts reply = check.reply(incoming[e]);
+        messages[e] = reply;
+        store(to[e] + at, incoming[e] + reply);
+      }
+      confidence += latest;
+      latest = max(min(check.confidence(), splat(kSure)), splat<Short>(-kSure));
+    }
+    for (int e = 0; e < kDegree; ++e) close(to[e]);
+    return confidence + (latest & last_lanes_);
+  }
+
+  const Graph& graph_;
+  const std::size_t z_, vectors_;
+  Buffer<Shorts> rings_, messages_;
+  Buffer<Beliefs> beliefs_;
+  Short* spares_[kMaxRowDegree];  // A layer writes into these, and leaves the rings that it read.
+  Shorts last_lanes_;             // Which lanes of a layer's last vector are checks of their own.
+};
+
+}  // namespace
+
+void ldpc_decode_kernel(const Graph& graph, const Limits& limits, const Blocks& blocks) {
+  Decoder decoder(graph);
+  for (std::size_t b = 0; b < blocks.count; ++b) {
+    const float* llrs = blocks.llrs + b * blocks.n;
+    decoder.start(llrs);
+    int iterations = 0, last_progress = 0;
+    std::int64_t best = 0;
+    bool valid = false;
+    while (!valid && iterations < min(limits.iterations, last_progress + limits.patience)) {
+      const std::int64_t confidence = decoder.iterate();
+      ++iterations;
+      valid = decoder.core_holds();
+      if (confidence > best + best / 32) {
+        best = confidence;
+        last_progress = iterations;
+      }
+    }
+    blocks.iterations[b] = iterations;
+    blocks.valid[b] = valid;
+    decoder.write_bits(blocks.bits + b * blocks.k, blocks.k);
+    if (blocks.posteriors) decoder.write_posteriors(llrs, blocks.posteriors + b * blocks.n);
+  }
+}
+
+}  // namespace neuralphy::NEURALPHY_TARGET

@@ -1,0 +1,55 @@
+"""Where each coded bit of a frame is sent: in which symbol, and as which bit of its label.
+
+This order is part of the frame format, so it is computed in integers.
+"""
+
+import functools
+
+import numpy as np
+
+from neuralphy.arrays import Array, to_bits
+
+_GRID = 1024
+_PROBES = 256
+
+
+def ranked_label_bits(points: Array) -> Array:
+    """The places in a label, 0 being the most significant, from the best protected to the worst.
+
+    A bit's protection is the mean distance from a point to the nearest one where it differs.
+    """
+    m = len(points)
+    grid = np.rint(points / np.abs(points).max() * _GRID).astype(np.int64)
+    labels = to_bits(np.arange(m), m.bit_length() - 1).T
+    protection = np.zeros(len(labels), np.int64)
+    for probe in shuffled(m)[:_PROBES]:
+        squares = np.sum((grid - grid[probe]) ** 2, axis=1)
+        nearest = np.where(labels != labels[:, probe, None], squares, squares.max()).min(axis=1)
+        protection += np.sqrt(nearest).astype(np.int64)
+    return np.argsort(-protection, kind="stable")
+
+
+def sources(blocks: int, n: int, ranked: Array) -> Array:
+    """For each bit of the frame, in sent order, its index in the codewords (blocks, n)."""
+    bits = len(ranked)
+    symbols = blocks * n // bits
+    dealt = np.arange(blocks * n).reshape(blocks, n).T.reshape(-1)
+    by_label_bit = dealt[: symbols * bits].reshape(bits, symbols)[np.argsort(ranked)]
+    body = by_label_bit.take(shuffled(symbols), axis=1).T
+    return np.concatenate([body.reshape(-1), dealt[symbols * bits :]])
+
+
+def shuffled(count: int) -> Array:
+    """A fixed permutation of 0 to count - 1 that has no period for a channel to share."""
+    order = _hashed(max(count - 1, 1).bit_length())
+    return order[order < count]
+
+
+@functools.cache
+def _hashed(width: int) -> Array:
+    """Every integer of `width` bits, through three rounds of a mixing that loses nothing."""
+    x = np.arange(1 << width, dtype=np.int64)
+    for _ in range(3):
+        x = (x * 0x9E3779B1 + 1) & ((1 << width) - 1)
+        x ^= x >> ((width + 1) // 2)
+    return x.astype(np.int32)

@@ -1,11 +1,25 @@
 """Power amplifiers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from neuralphy.channels.base import Channel, Signal, namespace, phasor, power, settle
+from neuralphy.arrays import Array
+from neuralphy.channels.base import (
+    Channel,
+    ChannelWithMemory,
+    Signal,
+    State,
+    namespace,
+    phasor,
+    power,
+    settle,
+)
 from neuralphy.errors import InputError, finite, positive
+from neuralphy.models import Model, Parts, resolve
+from neuralphy.models.cascade import Cascade
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,10 @@ class Rapp(Channel):
         )
         if self.smoothness < 0.5:
             raise InputError(f"smoothness must be at least 0.5, not {self.smoothness:g}")
+
+    @property
+    def saturated_power(self) -> float:
+        return self.saturation**2
 
     def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
         xp, p = namespace(x), self.smoothness
@@ -61,7 +79,103 @@ class Saleh(Channel):
             beta_p=positive("beta_p", self.beta_p),
         )
 
+    @property
+    def saturated_power(self) -> float:
+        return self.alpha_a**2 / (4 * self.beta_a)
+
     def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
         drive = power(x)
         turn = phasor(self.alpha_p * drive / (1 + self.beta_p * drive))
         return x * (self.alpha_a / (1 + self.beta_a * drive)) * turn
+
+
+@dataclass(frozen=True)
+class PowerAmplifier(Channel):
+    """A radio's output: a converter that clips I and Q at ±1, then a solid-state amplifier.
+
+    With u = `drive` times the converter's output, y is `Rapp(smoothness)` of u, which saturates
+    at 1, turned by `twist`·|u|² / (1 + |u|²) radians. The defaults are those of link P.
+
+    >>> print(abs(PowerAmplifier()([0.01, 0.4, 1, 5], seed=0)).round(3))
+    [0.025 0.841 0.994 0.994]
+    """
+
+    name = "power_amplifier"
+    drive: float = 2.5
+    smoothness: float = 2.0
+    twist: float = 0.3
+
+    def __post_init__(self) -> None:
+        settle(
+            self,
+            drive=positive("drive", self.drive),
+            smoothness=Rapp(self.smoothness).smoothness,
+            twist=finite("twist", self.twist),
+        )
+
+    @property
+    def saturated_power(self) -> float:
+        return 1.0
+
+    def apply(self, x: Signal, rng: np.random.Generator) -> Signal:
+        u = self.drive * (x.real.clip(-1, 1) + 1j * x.imag.clip(-1, 1))
+        drive = power(u)
+        return Rapp(self.smoothness).apply(u, rng) * phasor(self.twist * drive / (1 + drive))
+
+
+class AmplifierModel(Model, ChannelWithMemory):
+    """An amplifier with memory, as `train.amplifier` fits it to measured input and output.
+
+    An input beyond the largest that was measured is drawn in to that. `largest_output` is the
+    largest |y| that was measured, which stands for saturation.
+
+    `process` has no delay, so it looks ahead. A stream cannot, so as a channel stage the model
+    delays its output by `cascade.memory` samples.
+    """
+
+    kind = "amplifier.cascade"
+
+    def __init__(self, cascade: Cascade, largest_output: float) -> None:
+        super().__init__()
+        self.cascade = cascade
+        self.largest_output = positive("largest_output", largest_output)
+        self.source = "a model in memory"
+
+    def process(self, samples: ArrayLike) -> Array:
+        """The amplifier's output: complex64 of the same shape, (n,) or (rows, n)."""
+        return self.cascade(samples)
+
+    @property
+    def memory(self) -> int:
+        return 2 * self.cascade.memory
+
+    @property
+    def saturated_power(self) -> float:
+        return self.largest_output**2
+
+    def advance(self, x: Signal, state: State) -> Signal:
+        if namespace(x) is not np:
+            raise InputError("a measured amplifier has no gradient; train.transmitter needs none")
+        delayed = self.cascade(state.after_past(x, self.memory))[self.cascade.memory :]
+        return delayed[: len(x)].astype(x.dtype, copy=False)
+
+    def facts(self) -> dict[str, str]:
+        return self.cascade.facts() | {"largest |y|": f"{self.largest_output:.6g}"}
+
+    def parts(self) -> Parts:
+        tensors, config = self.cascade.parts()
+        return tensors, config | {"largest_output": self.largest_output}
+
+    @classmethod
+    def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "AmplifierModel":
+        return cls(Cascade.from_parts(tensors, config), config["largest_output"])
+
+    def __str__(self) -> str:
+        return f"measured_amplifier({self.source!r})"
+
+
+def measured_amplifier(path: str) -> AmplifierModel:
+    """The stage for a file that `neuralphy train amplifier` wrote."""
+    model: AmplifierModel = resolve(path, "amplifier")
+    model.source = path
+    return model

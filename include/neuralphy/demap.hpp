@@ -36,8 +36,9 @@ std::size_t feature_count(std::size_t dimensions, bool quadratic);
 void best_labels(const Scores& scores, const Symbols& symbols, std::int32_t* labels);
 
 // ln(P(1)/P(0)) for each bit of the label, most significant first; zeros for a symbol that is
-// not finite. The number of labels must be a power of two.
+// not finite. The number of labels must be a power of two. `priors` is null, or LLRs in the shape
+// of the result, which is then extrinsic: each bit's own prior is left out. NaN counts as 0.
 void bit_llrs(const Scores& scores, const Symbols& symbols, const Temperatures& temperatures,
-              float* llrs);
+              const float* priors, float* llrs);
 
 }  // namespace neuralphy

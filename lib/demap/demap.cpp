@@ -13,8 +13,8 @@ void best_labels(const Scores& scores, const Symbols& symbols, std::int32_t* lab
 }
 
 void bit_llrs(const Scores& scores, const Symbols& symbols, const Temperatures& temperatures,
-              float* llrs) {
-  NEURALPHY_DISPATCH(bit_llrs_kernel)(scores, symbols, temperatures, llrs);
+              const float* priors, float* llrs) {
+  NEURALPHY_DISPATCH(bit_llrs_kernel)(scores, symbols, temperatures, priors, llrs);
 }
 
 }  // namespace neuralphy

@@ -12,6 +12,8 @@ constexpr double kLn2 = 0.6931471805599453;
 constexpr double kHuge = 1e30;
 // Below this size, float rounds a log-likelihood by less than 1e-3.
 constexpr float kFloatRange = 4000;
+// A prior LLR is held to this, so that taking it off again leaves three decimal places.
+constexpr float kCertain = 1000;
 
 using HalfFloats [[gnu::vector_size(kVectorBytes / 2)]] = float;
 
@@ -204,14 +206,36 @@ class Likelihoods {
   Buffer<Doubles> raw_;
 };
 
+// Prior LLRs (lanes, bits) to a vector for each bit, in base 2.
+void gather_priors(const float* priors, int bits, std::size_t lanes, Floats* known) {
+  for (int bit = 0; bit < bits; ++bit) {
+    Floats prior{};
+    for (std::size_t lane = 0; lane < lanes; ++lane) prior[lane] = priors[lane * bits + bit];
+    prior = prior == prior ? min(max(prior, splat(-kCertain)), splat(kCertain)) : Floats{};
+    known[bit] = prior * static_cast<float>(1 / kLn2);
+  }
+}
+
+// A label pays for each prior that it contradicts, so the likely labels keep their precision.
+void add_priors(const Floats* known, int bits, Floats paid, Floats* values) {
+  const Floats as_zero = paid - max(*known, Floats{}), as_one = paid + min(*known, Floats{});
+  if (bits == 1) {
+    values[0] += as_zero;
+    values[1] += as_one;
+    return;
+  }
+  add_priors(known + 1, bits - 1, as_zero, values);
+  add_priors(known + 1, bits - 1, as_one, values + (std::size_t(1) << (bits - 1)));
+}
+
 template <std::size_t kFeatures>
 struct BitLlrs {
   static void run(const Scores& scores, const Symbols& symbols, const Temperatures& temperatures,
-                  float* llrs) {
+                  const float* priors, float* llrs) {
     const int bits = __builtin_ctzll(scores.labels);
     Likelihoods<kFeatures> likelihoods(scores);
     Doubles gains[2] = {};
-    Floats ratios[kMaxBits];
+    Floats ratios[kMaxBits], known[kMaxBits] = {};
     for (std::size_t first = 0; first < symbols.count; first += kBatch) {
       if (first == 0 || temperatures.stride) {
         for (std::size_t lane = 0; lane < kBatch; ++lane) {
@@ -220,10 +244,15 @@ struct BitLlrs {
         }
         for (Doubles& gain : gains) gain = (1 / kLn2) / gain;
       }
-      log2_ratios(bits, likelihoods.of(symbols, first, gains), ratios);
       const std::size_t lanes = min(kBatch, symbols.count - first);
+      Floats* values = likelihoods.of(symbols, first, gains);
+      if (priors) {
+        gather_priors(priors + first * bits, bits, lanes, known);
+        add_priors(known, bits, Floats{}, values);
+      }
+      log2_ratios(bits, values, ratios);
       for (int bit = 0; bit < bits; ++bit) {
-        const Floats llr = ratios[bit] * static_cast<float>(kLn2);
+        const Floats llr = (ratios[bit] - known[bit]) * static_cast<float>(kLn2);
         float* to = llrs + first * bits + bit;
         for (std::size_t lane = 0; lane < lanes; ++lane) to[lane * bits] = llr[lane];
       }
@@ -249,8 +278,8 @@ void best_labels_kernel(const Scores& scores, const Symbols& symbols, std::int32
 }
 
 void bit_llrs_kernel(const Scores& scores, const Symbols& symbols, const Temperatures& temperatures,
-                     float* llrs) {
-  run_for_shape<BitLlrs>(scores, symbols, temperatures, llrs);
+                     const float* priors, float* llrs) {
+  run_for_shape<BitLlrs>(scores, symbols, temperatures, priors, llrs);
 }
 
 }  // namespace neuralphy::NEURALPHY_TARGET

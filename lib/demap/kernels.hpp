@@ -8,6 +8,6 @@ namespace neuralphy {
 NEURALPHY_FOR_EACH_TARGET(void best_labels_kernel(const Scores&, const Symbols&,
                                                   std::int32_t* labels);
                           void bit_llrs_kernel(const Scores&, const Symbols&, const Temperatures&,
-                                               float* llrs);)
+                                               const float* priors, float* llrs);)
 
 }  // namespace neuralphy

@@ -1,5 +1,9 @@
 #include "neuralphy/demap.hpp"
 
+#include <pybind11/stl.h>
+
+#include <optional>
+
 #include "python/bindings.hpp"
 
 namespace py = pybind11;
@@ -39,7 +43,8 @@ Array<std::int32_t> best_labels_of(const py::array& y, const Array<double>& weig
 }
 
 void bit_llrs_into(const py::array& y, const Array<double>& weights,
-                   const Array<double>& temperatures, Array<float> out) {
+                   const Array<double>& temperatures, Array<float> out,
+                   const std::optional<Array<float>>& priors) {
   const Symbols symbols = as_symbols(y);
   const Scores scores = as_scores(weights, y.shape(1));
   require(out.ndim() == 2 && out.shape(0) == y.shape(0) && out.shape(1) <= 16 &&
@@ -47,9 +52,11 @@ void bit_llrs_into(const py::array& y, const Array<double>& weights,
           "out must have a row for each symbol and a column for each of at most 16 bits");
   require(temperatures.size() == 1 || temperatures.size() == y.shape(0),
           "give one temperature, or one for each symbol");
+  require(!priors || priors->size() == out.size(), "priors must have the shape of out");
+  const float* known = priors ? priors->data() : nullptr;
   float* to = out.mutable_data();
   py::gil_scoped_release release;
-  bit_llrs(scores, symbols, {temperatures.data(), temperatures.size() != 1}, to);
+  bit_llrs(scores, symbols, {temperatures.data(), temperatures.size() != 1}, known, to);
 }
 
 }  // namespace
@@ -57,7 +64,7 @@ void bit_llrs_into(const py::array& y, const Array<double>& weights,
 void bind_demap(py::module_& module) {
   module.def("best_labels", &best_labels_of, py::arg("y"), py::arg("weights"));
   module.def("bit_llrs", &bit_llrs_into, py::arg("y"), py::arg("weights"), py::arg("temperatures"),
-             py::arg("out").noconvert());
+             py::arg("out").noconvert(), py::arg("priors") = py::none());
 }
 
 }  // namespace neuralphy

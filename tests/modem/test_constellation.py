@@ -146,7 +146,7 @@ def test_points_are_kept_as_given_and_need_no_power_of_two():
     ("action", "message"),
     [
         (lambda q: Constellation([1j, np.nan]), "point 1 is NaN"),
-        (lambda q: Constellation([[0, 1], [1, 0], [-0.0, 1]]), "points 0 and 2 are duplicates"),
+        (lambda q: Constellation([[0, 1], [0, 1], [-0.0, 1]]), "all 3 points are duplicates"),
         (lambda q: Constellation([1j]), "M = 1"),
         (lambda q: Constellation([[1, 2], [3]]), "same number of coordinates"),
         (lambda q: Constellation("qpsk"), "must be numbers"),

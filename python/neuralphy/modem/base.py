@@ -1,5 +1,6 @@
 """What every modem offers, and the checks on what it is given."""
 
+import inspect
 from abc import abstractmethod
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from neuralphy.arrays import Array, to_coordinates, to_samples
 from neuralphy.errors import InputError
 from neuralphy.models import Model
+from neuralphy.modem.soft_symbols import moments
 
 MAX_POINTS = 1 << 16
 MAX_DIMENSIONS = 256
@@ -26,6 +28,7 @@ class Modem(Model):
 
     `points` is real (M, N), exactly as given. The row index is the bit label, most significant
     bit first. A subclass defines the decoder, as `_decide` and `_llr`.
+    Two labels may share a point; `decide` then gives the lower.
     """
 
     for_carriers = True
@@ -41,6 +44,7 @@ class Modem(Model):
         self.n: int = self.points.shape[1]
         self.samples_per_symbol = (self.n + 1) // 2
         self._samples = to_samples(self.points).astype(np.complex64)
+        self._takes_priors = "priors" in inspect.signature(self._llr).parameters
 
     @property
     def has_bits(self) -> bool:
@@ -76,11 +80,14 @@ class Modem(Model):
         """
         return self._decide(self.checked_symbols(y))
 
-    def llr(self, y: ArrayLike, n0: ArrayLike, out: Array | None = None) -> Array:
+    def llr(
+        self, y: ArrayLike, n0: ArrayLike, out: Array | None = None, priors: ArrayLike | None = None
+    ) -> Array:
         """ln(P(1)/P(0)) for each bit, most significant first: float32 (n, bits).
 
         `n0` is the noise power a complex sample: one value, or one for each symbol.
-        A NaN or infinite symbol gives zeros.
+        A NaN or infinite symbol gives zeros. `priors`, (n, bits), are LLRs from elsewhere, such as
+        a decoder. The result is then extrinsic: it uses the priors of a symbol's other bits only.
         """
         symbols = self.checked_symbols(y)
         noise = np.array(n0, np.float64).reshape(-1)
@@ -91,8 +98,22 @@ class Modem(Model):
             raise InputError(f"n0 must be finite and greater than zero, not {noise[~usable][0]:g}")
         if out is None:
             out = np.empty((len(symbols), self.bits_per_symbol), np.float32)
-        self._llr(symbols, noise, out)
+        known = None if priors is None else self._checked_llrs("priors", priors)
+        if known is not None and len(known) != len(symbols):
+            raise InputError(f"priors have {len(known)} rows for {len(symbols)} symbols")
+        self._llr(symbols, noise, out, **({"priors": known} if self._takes_priors else {}))
         return out
+
+    def soft_symbols(self, llrs: ArrayLike) -> tuple[Array, Array]:
+        """The mean and the variance of each sent sample, given independent LLRs (n, bits).
+
+        They are complex64 and float32, both (n * samples_per_symbol,). NaN counts as 0.
+
+        >>> from neuralphy.modem import psk
+        >>> psk(2).soft_symbols([[0.0], [99.0]])
+        (array([0.+0.j, 1.+0.j], dtype=complex64), array([1., 0.], dtype=float32))
+        """
+        return moments(self._samples, self._checked_llrs("LLRs", llrs))
 
     @abstractmethod
     def _decide(self, y: Array) -> Array:
@@ -100,7 +121,11 @@ class Modem(Model):
 
     @abstractmethod
     def _llr(self, y: Array, n0: Array, out: Array) -> None:
-        """Fill `out`. `n0` is float64, (1,) or (n,)."""
+        """Fill `out`. `n0` is float64, (1,) or (n,).
+
+        A decoder that can use priors adds the parameter `priors`: None, or float32 (n, bits).
+        Without it the bits count as independent, and then priors change nothing.
+        """
 
     def to_gnuradio(self) -> Any:
         """The points, unscaled, as a `digital.constellation` for stock blocks."""
@@ -128,6 +153,16 @@ class Modem(Model):
                 f"labelled 0 to {self.m - 1}"
             )
         return array
+
+    def _checked_llrs(self, name: str, llrs: ArrayLike) -> Array:
+        array = np.asarray(llrs)
+        if array.dtype.kind not in "iuf" or array.shape[1:] != (self.bits_per_symbol,):
+            raise InputError(
+                f"{name} must be real numbers of the shape (n, {self.bits_per_symbol}), "
+                f"not {array.dtype} of the shape {array.shape}"
+            )
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(array, np.float32)
 
     def checked_symbols(self, y: ArrayLike) -> Array:
         """`y` as float32 or float64 (n, N) with contiguous rows, copied only if need be."""
@@ -174,10 +209,7 @@ def _checked_points(points: ArrayLike) -> Array:
     unusable = ~(np.abs(array) <= np.finfo(np.float32).max).all(axis=1)
     if unusable.any():
         raise InputError(f"point {unusable.argmax()} is NaN or infinite; points must be finite")
-    order = np.lexsort(array.T)
-    repeats = np.flatnonzero((array[order[1:]] == array[order[:-1]]).all(axis=1))
-    if len(repeats):
-        first, second = order[repeats[0] : repeats[0] + 2]
-        raise InputError(f"points {first} and {second} are duplicates, so cannot be told apart")
+    if (array == array[0]).all():
+        raise InputError(f"all {m} points are duplicates of one, so they carry nothing")
     array.flags.writeable = False
     return array

@@ -47,8 +47,8 @@ class Constellation(Modem):
     def _decide(self, y: Array) -> Array:
         return _native.best_labels(self._centred(y), self._weights)
 
-    def _llr(self, y: Array, n0: Array, out: Array) -> None:
-        _native.bit_llrs(self._centred(y), self._weights, n0, out)
+    def _llr(self, y: Array, n0: Array, out: Array, priors: Array | None = None) -> None:
+        _native.bit_llrs(self._centred(y), self._weights, n0, out, priors)
 
     def parts(self) -> Parts:
         return {"points": self.points}, {}

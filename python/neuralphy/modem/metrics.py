@@ -26,6 +26,8 @@ _NODES = 1 << 17
 def distance_ratio(modem: Modem) -> float:
     """The smallest squared distance between two points, over the mean energy.
 
+    It is 0 if two labels share a point.
+
     >>> round(distance_ratio(Constellation([1, 1j, -1, -1j])), 6)
     2.0
     """
@@ -55,26 +57,29 @@ def awgn_ser(modem: Modem, snr_db: ArrayLike) -> Array:
 
     Craig's method in N dimensions: noise in the direction u is an error once it is longer than
     the way r(u) to the decision boundary, so SER = E_u[Q(N/2, r(u)²/n0)], with Q the regularised
-    upper incomplete gamma function. Small rates keep their relative accuracy.
+    upper incomplete gamma function. Small rates keep their relative accuracy. Of the labels on
+    one point, all but one are always wrong.
 
     >>> print(f"{awgn_ser(Constellation([1, 1j, -1, -1j]), 10.0):.3e}")
     1.565e-03
     """
     n0 = _noise_powers(modem, snr_db)
-    sent = _judged_labels(modem.m)
-    _, neighbours = spatial.KDTree(modem.points).query(
-        modem.points[sent], range(2, min(modem.m, _MOST_POINTS) + 1)
+    points = modem.points[np.sort(np.unique(modem.points + 0.0, axis=0, return_index=True)[1])]
+    sent = _judged_labels(len(points))
+    _, neighbours = spatial.KDTree(points).query(
+        points[sent], range(2, min(len(points), _MOST_POINTS) + 1)
     )
     inverse_reach = []
     for label, others, directions in zip(
         sent, neighbours, quadrature.directions(modem.n, len(sent), _NODES), strict=True
     ):
-        offsets = modem.points[others] - modem.points[label]
+        offsets = points[others] - points[label]
         normals = 2 * offsets / np.sum(offsets**2, axis=1, keepdims=True)
         inverse_reach.append((normals @ directions.T).max(axis=0))
     squared_reach = np.maximum(inverse_reach, 1e-100) ** -2.0
     rates = [quadrature.noise_tail(modem.n, squared_reach / noise).mean() for noise in n0.flat]
-    return np.reshape(rates, n0.shape)[()]
+    distinct = len(points) / modem.m
+    return (1 - distinct + distinct * np.reshape(rates, n0.shape))[()]
 
 
 def awgn_gmi(modem: Modem, snr_db: ArrayLike) -> Array:

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Writing files whole or not at all, and never under a name that means another format."""
 
 import os
 import secrets
@@ -10,6 +10,44 @@ from typing import TypeAlias
 from neuralphy.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+ITEM_TYPES = {
+    **dict.fromkeys([".cf32", ".fc32", ".cfile", ".c64", ".complex"], "complex64"),
+    **dict.fromkeys([".f32", ".rf32", ".float"], "float32"),
+}
+"""The suffixes that say what the items of a file from GNU Radio's File Sink are."""
+
+FORMATS = {
+    suffix: meaning
+    for meaning, suffixes in {
+        "a model file": ".safetensors",
+        "an ONNX model": ".onnx",
+        "a pickle": ".pt .pth .ckpt .pkl .pickle",
+        "a text table": ".csv .tsv .txt",
+        "a NumPy array": ".npy .npz",
+        "a MATLAB file": ".mat",
+        "a spreadsheet": ".xlsx .xls .ods",
+        "an HDF5 file": ".h5 .hdf5 .keras",
+        "a Parquet file": ".parquet",
+        "a picture": ".png .pdf .svg .jpg .jpeg .gif .eps",
+        "a recording": ".sigmf .sigmf-meta .sigmf-data .wav",
+        "raw samples": " ".join(ITEM_TYPES),
+        "a document": ".json .yml .yaml .xml .html .md .py .grc",
+        "an archive": ".zip .gz .tar .xz .bz2",
+    }.items()
+    for suffix in suffixes.split()
+}
+"""What people and programs take a file to be, by its suffix."""
+
+
+def check_model_path(path: PathLike, force: bool = False) -> Path:
+    """As `check_writable`, for a model file. Its suffix may be any that means nothing else."""
+    suffix = Path(path).suffix.lower()
+    if suffix in FORMATS and suffix != ".safetensors":
+        raise InputError(
+            f"{path} would be taken for {FORMATS[suffix]}; name the model *.safetensors"
+        )
+    return check_writable(path, force)
 
 
 def check_writable(path: PathLike, force: bool = False) -> Path:

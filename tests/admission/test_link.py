@@ -86,7 +86,7 @@ def test_the_classical_rules():
     [
         "3\n0\n7\n1\n",
         "\ufeffcells\r\n\r\n3\r\n0\r\n\r\n7\r\n1\r\n",
-        "# a trace\n3,0\n0\n7,0\n1",
+        "# a trace\n3,0;\n0;\n7,0;\n1;",
         "3, 0, 7, 1\n",
         "web;video\n3;1\n0;1\n7;1\n1;2\n",
         "web\tvideo\n\n3\t1\n0\t1\n7\t1\n1\t2\n",
@@ -104,7 +104,7 @@ def test_a_trace_reads_however_it_was_saved(text, tmp_path):
         ("3\nnan\n", "must be finite"),
         ("0\n0\n", "sends nothing"),
         ("3\n1+2j\n", "real numbers"),
-        ("time,cells\n0,3\n1,0\n2,7\n3,1\n", "'time' only rises"),
+        ("0,3\n1,0\n2,7\n3,1\n", "'1' only rises"),
     ],
 )
 def test_a_bad_trace_is_named(text, cause, tmp_path):

@@ -21,7 +21,7 @@ POINTS = [[0.5, -1.25], [-0.5, 1.0], [2.0, 0.0], [0.0, -0.125]]
         "0,5 -1,25\n-0,5 1\n2 0\n0 -0,125",
         "point\n(0.5-1.25j)\n(-0.5+1j)\n(2+0j)\n-0.125j",
         "0.5 - 1.25i\n-0.5 + 1i\n2\n0 - 0.125i",
-        "0,5-1,25i\n-0,5+1i\n2+0i\n0-0,125i",
+        "0,5-1,25i;\n-0,5+1i;\n2+0i;\n0-0,125i;",
         "Run,2\nname,I,Q,remark\na,0.5,-1.25,ok\nb,-0.5,1\nc,2,0,\nd,0,-0.125,last",
         ",0,1\n0,0.5,-1.25\n1,-0.5,1\n2,2,0\n3,0,-0.125",
         "Q,I\n-1.25,0.5\n1,-0.5\n0,2\n-0.125,0",
@@ -56,7 +56,7 @@ def test_whole_numbers_between_commas_are_two_columns(tmp_path):
         ("", "no rows of numbers"),
         ("I,Q\n1,2\n3,oops\n", "line 3: 'oops' is not a number"),
         ("1.2.3,4\n1,2\n3,4\n", "line 1: '1.2.3' is not a number"),
-        ("1.5,2\n3\n4,5\n", "line 2 has 1 cells where 2"),
+        ("1.5,2\n3\n4,5\n", "line 2 is short"),
         ("I,Q\nn/a,2\n3,4\n5,6\n", "line 2: 'n/a' is not a number"),
         ("#DIV/0!,2\n3,4\n5,6\n", "line 1: '#DIV/0!' is not a number"),
         ("1,(2.5)\n3,(4.5)\n", "line 1: '.2.5.' is not a number"),
@@ -64,8 +64,8 @@ def test_whole_numbers_between_commas_are_two_columns(tmp_path):
         ("1,2\n1,2\n", "duplicates"),
         ("1,234;2\n3;4\n", "may mark decimals or thousands"),
         ("label,I,Q\n0,1,2\n0,3,4\n", "each of 0 to 1 once"),
-        ("radius,phase (deg)\n1,0\n1,180\n", "'phase' is polar"),
-        ("1\0,\x002\0", "not UTF-8 text"),
+        ("radius,phase (deg)\n1,0\n1,180\n", "'phase .deg.' is polar"),
+        ("\x01\x02\x03", "not text"),
     ],
 )
 def test_a_bad_points_file_names_the_cause(tmp_path, text, message):

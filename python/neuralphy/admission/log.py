@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neuralphy import tables
 from neuralphy.admission.checks import amounts
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.files import PathLike
-from neuralphy.tables import read_table
 
 _MEASURES = ("offered", "lost", "delay")
 
@@ -62,14 +62,13 @@ class Log:
         return float(np.average(self.delay, weights=self.offered - self.lost))
 
 
-def read_log(path: PathLike, classes: int) -> Log:
+def read_log(path: PathLike, classes: int, columns: tables.Columns = None) -> Log:
     """A table whose columns are each class's connections, offered, lost and perhaps delay.
 
     Where a header names `offered` and `lost`, the columns may come in any order.
     """
-    table = read_table(path)
-    header = [name.lower() for name in table.header]
-    values = table.values
+    values, names = tables.read(path, "log", columns)
+    header = [name.lower() for name in names]
     if {"offered", "lost"} <= set(header):
         measures = [header.index(name) for name in _MEASURES if name in header]
         counts, measured = np.delete(values, measures, axis=1), values[:, measures]

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from neuralphy import tables
 from neuralphy.admission.checks import MAX_CLASSES, amounts
 from neuralphy.arrays import Array, Seed
 from neuralphy.errors import InputError, positive
 from neuralphy.files import PathLike
-from neuralphy.tables import read_table
 
 _ON_OFF_SLOTS = 1 << 20
 _LONGEST_PERIOD = 20_000
@@ -66,22 +66,13 @@ def on_off(peak: float, on: float, off: float, seed: Seed = 0) -> Source:
     return Source(cells, f"on-off {peak:g}, {on:g}, {off:g}")
 
 
-def read_sources(path: PathLike, mean: float | None = None) -> list[Source]:
-    """A source for each column of a text or .npy file that has one row a slot."""
-    table = read_table(path)
-    rows, columns = table.values.shape
-    stem = Path(path).stem
-    if rows == 1 and columns > 1:
-        return [Source(table.values[0], stem, mean)]
-    if columns > MAX_CLASSES:
-        raise InputError(f"{path} has {columns} columns; give one a class, {MAX_CLASSES} at most")
-    if columns == 1:
-        return [Source(table.values[:, 0], stem, mean)]
-    names = table.header or [f"{stem} {column + 1}" for column in range(columns)]
-    for name, column in zip(names, table.values.real.T, strict=True):
-        if rows > 3 and (np.diff(column) > 0).all():
-            raise InputError(
-                f"{path}: the column {name!r} only rises, like a time or a row number; "
-                "remove it, because each column is read as a class's cells in successive slots"
-            )
-    return [Source(column, name, mean) for name, column in zip(names, table.values.T, strict=True)]
+def read_sources(
+    path: PathLike, mean: float | None = None, columns: tables.Columns = None
+) -> list[Source]:
+    """A source for each column of data, or of `columns`, in a table that has one row a slot."""
+    values, names = tables.read(path, "traces", columns)
+    stem, count = Path(path).stem, values.shape[1]
+    if count > MAX_CLASSES:
+        raise InputError(f"{path} has {count} columns; give one a class, {MAX_CLASSES} at most")
+    names = [stem] if count == 1 else names or [f"{stem} {k + 1}" for k in range(count)]
+    return [Source(column, name, mean) for name, column in zip(names, values.T, strict=True)]

@@ -1,17 +1,15 @@
 """Frequency responses to learn from: simulated, or measured by the user."""
 
-import zipfile
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neuralphy import tables
 from neuralphy.arrays import Array, Seed
 from neuralphy.channels.multipath import Multipath
 from neuralphy.errors import InputError
 from neuralphy.files import PathLike
-from neuralphy.tables import read_table
 
 Channels: TypeAlias = Multipath | ArrayLike
 """An ensemble, or measured responses: complex (frames, fft_len) in centred order."""
@@ -19,28 +17,9 @@ Channels: TypeAlias = Multipath | ArrayLike
 FEWEST_RESPONSES = 20
 
 
-def read_responses(path: PathLike) -> Array:
-    """Complex (frames, fft_len) from a text table, a .npy file, or a .npz file's complex matrix."""
-    path = Path(path).expanduser()
-    values = _complex_matrix(path) if path.suffix.lower() == ".npz" else read_table(path).values
-    if values.dtype.kind != "c":
-        raise InputError(
-            f"{path} holds real numbers; responses are complex (such as 0.5-1.2j), "
-            "with a row for each frame and a column for each carrier"
-        )
-    return values
-
-
-def _complex_matrix(path: Path) -> Array:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            arrays = [np.asarray(archive[name]) for name in archive.files]
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable .npz file of numbers ({error})") from None
-    found = [array for array in arrays if array.dtype.kind == "c" and array.ndim == 2]
-    if len(found) != 1:
-        raise InputError(f"{path} must hold one complex matrix of responses, not {len(found)}")
-    return found[0]
+def read_responses(path: PathLike, columns: tables.Columns = None) -> Array:
+    """Complex (frames, fft_len) from a table. `columns` chooses the carriers' columns."""
+    return tables.read(path, "responses", columns).values
 
 
 def unit_power(responses: Array) -> Array:

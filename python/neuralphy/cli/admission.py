@@ -9,6 +9,8 @@ from neuralphy import admission
 from neuralphy.admission.study import LEARNED, Outcome, compare
 from neuralphy.cli.common import (
     FILE,
+    columns_of_each,
+    columns_of_each_option,
     echo_facts,
     force_option,
     progress_bar,
@@ -16,7 +18,7 @@ from neuralphy.cli.common import (
     seed_option,
 )
 from neuralphy.errors import InputError, positive
-from neuralphy.files import check_writable
+from neuralphy.files import check_model_path
 from neuralphy.plots import check_picture_path, save_figure
 from neuralphy.plots.admission import draw_study
 
@@ -60,6 +62,8 @@ _DEMAND = 1.6  # The load that is asked for by default, over the capacity.
 @click.option(
     "--log", type=FILE, help="First learn from rows of: counts..., offered, lost[, delay]."
 )
+@columns_of_each_option
+@click.option("--log-columns", help="As --columns, for the log.")
 @click.option("-o", "--output", type=FILE, default="admission.png", help="The picture.")
 @click.option("--save", type=FILE, help="Write the trained controller to this model file.")
 @seed_option
@@ -79,6 +83,8 @@ def command(
     ending: float,
     continuous: bool,
     log: Path | None,
+    columns: tuple[str, ...],
+    log_columns: str | None,
     output: Path,
     save: Path | None,
     seed: int,
@@ -88,13 +94,18 @@ def command(
     the admitted region.
 
     A TRACE holds the cells that one connection sends, one slot a row. Each column is a class.
+    The exit status is 1 if the learned controller ends the run over a target.
     """
     check_picture_path(output, force)
-    if save and check_writable(save, force).resolve() == output.resolve():
+    if save and check_model_path(save, force).resolve() == output.resolve():
         raise InputError("--save and --output name the same file")
     capacity = _capacity(capacity, atm)
     link = admission.Link(capacity, 2 * capacity if buffer is None else buffer, interval)
-    sources = [source for path in traces for source in admission.read_sources(path, mean)]
+    sources = [
+        source
+        for path, chosen in columns_of_each(traces, columns)
+        for source in admission.read_sources(path, mean, chosen)
+    ]
     sources += [admission.on_off(*shape, seed=seed) for shape in on_off]
     _check_sources(sources, capacity)
     rate = positive("ending", ending) * _DEMAND * capacity / sum(each.mean for each in sources)
@@ -102,19 +113,33 @@ def command(
     peaks = [source.peak for source in sources]
     controller = admission.Controller(capacity, peaks, target_loss, target_delay=target_delay)
     if log:
+        measured = admission.read_log(log, len(sources), log_columns)
         with progress_bar("Learning from the log") as progress:
-            controller.train(admission.read_log(log, len(sources)), link.interval, progress)
+            controller.train(measured, link.interval, progress)
     with progress_bar("Simulating") as progress:
         outcomes = compare(controller, link, [traffic], seed, continuous, progress)
-    _echo(sources, link, outcomes)
     policies = {name: outcome.policy for name, outcome in outcomes.items()}
     runs = {name: outcome.log for name, outcome in outcomes.items()}
-    names = [source.name for source in sources]
+    names = [click.format_filename(source.name) for source in sources]
     save_figure(draw_study(policies, runs, names, link, target_loss), output, force)
+    _echo(sources, link, outcomes)
     click.echo(f"Saved {output}")
     if save:
         controller.quality = {"loss": runs[LEARNED].loss, "load": _load(runs[LEARNED], link)}
         save_model(controller, save, force)
+    _check_targets(runs[LEARNED], controller)
+
+
+def _check_targets(run: admission.Log, controller: admission.Controller) -> None:
+    for name, value, target in (
+        ("loss", run.loss, controller.target_loss),
+        ("mean delay", run.mean_delay, controller.target_delay),
+    ):
+        if target and value > target:
+            raise click.ClickException(
+                f"the learned controller missed its target: the {name} was {value:.3g}, against "
+                f"{target:g}. A longer run (--intervals) gives it time to make up for a burst"
+            )
 
 
 def _capacity(capacity: float | None, atm: tuple[float, float] | None) -> float:

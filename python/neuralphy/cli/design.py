@@ -12,7 +12,7 @@ from neuralphy.cli.common import (
     save_model,
     seed_option,
 )
-from neuralphy.files import check_writable
+from neuralphy.files import check_model_path
 from neuralphy.modem import points_file
 from neuralphy.modem.search.design import METHODS, OBJECTIVES, design
 
@@ -65,10 +65,11 @@ def command(
     neuralphy design -m 64 --objective gmi --snr-db 15 -o shaped.csv
     """
     output = output or Path(f"{objective}-{m}x{n}.safetensors")
-    check_writable(output, force)
+    points_alone = output.suffix.lower() in points_file.SUFFIXES
+    (points_file.check_points_path if points_alone else check_model_path)(output, force)
     with progress_bar(f"Designing {m} points in {n} dimensions") as progress:
         modem = design(m, n, objective, snr_db, seed, peak=peak, method=method, progress=progress)
-    if output.suffix.lower() in points_file.SUFFIXES:
+    if points_alone:
         points_file.write_points(modem, output, force)
         echo_model(modem)
         click.echo(f"Saved {output}")

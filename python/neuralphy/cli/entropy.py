@@ -6,11 +6,16 @@ from pathlib import Path
 
 import click
 
-from neuralphy import information
-from neuralphy.cli.common import FILE, echo_facts, seed_option
+from neuralphy import information, tables
+from neuralphy.cli.common import (
+    FILE,
+    columns_of_each,
+    columns_of_each_option,
+    echo_facts,
+    seed_option,
+)
 from neuralphy.information.renyi import DEFAULT_ALPHA
 from neuralphy.information.samples import as_samples
-from neuralphy.tables import read_table
 
 _LABELS = {
     "entropy_x": "entropy S(X)",
@@ -34,18 +39,27 @@ _LABELS = {
     help="The error allowed, in bits. 0.01 is far quicker on thousands of samples.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@columns_of_each_option
 @seed_option
 def command(
-    x: Path, y: Path | None, alpha: float, sigma: float | None, tol: float, as_json: bool, seed: int
+    x: Path,
+    y: Path | None,
+    alpha: float,
+    sigma: float | None,
+    tol: float,
+    as_json: bool,
+    columns: tuple[str, ...],
+    seed: int,
 ) -> None:
     """Measure the Rényi entropy of the samples in X, and with Y their mutual information.
 
-    X and Y are .npy or CSV files of real or complex numbers, with one sample a row. Every column
-    but a row index counts as a coordinate, so leave out any time column.
+    X and Y are tables of real or complex numbers, with one sample a row: text, .npy, .npz, .mat or
+    a File Sink's items. An index, a date or a time is left out.
     """
-    paths = {"x": x, "y": y} if y else {"x": x}
+    files = columns_of_each([x, y] if y else [x], columns)
     samples = {
-        key: as_samples(str(path), read_table(path).without_index()) for key, path in paths.items()
+        key: as_samples(str(path), tables.read(path, "samples", chosen).values)
+        for key, (path, chosen) in zip("xy", files, strict=False)
     }
     if y:
         pair = information.measures(samples["x"], samples["y"], alpha, sigma, tol, seed=seed)

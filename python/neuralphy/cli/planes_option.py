@@ -8,7 +8,7 @@ import click
 
 from neuralphy.cli.common import FILE, save_model
 from neuralphy.errors import InputError
-from neuralphy.files import check_writable
+from neuralphy.files import check_model_path
 from neuralphy.information import PlaneLog
 
 planes_option = click.option(
@@ -22,7 +22,7 @@ def recording_planes(path: Path | None, output: Path, force: bool) -> Iterator[P
     if path is None:
         yield None
         return
-    if check_writable(path, force).resolve() == output.expanduser().resolve():
+    if check_model_path(path, force).resolve() == output.expanduser().resolve():
         raise InputError(f"the model and its planes cannot both be saved as {path}")
     log = PlaneLog()
     yield log

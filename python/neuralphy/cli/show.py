@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from neuralphy import evaluate
-from neuralphy.cli.common import FILE, echo_model, force_option, progress_bar
+from neuralphy.cli.common import FILE, columns_option, echo_model, force_option, progress_bar
 from neuralphy.errors import InputError
 from neuralphy.models import load, shipped_names
 from neuralphy.plots import check_picture_path, save_figure
@@ -17,6 +17,7 @@ from neuralphy.plots import check_picture_path, save_figure
 @click.option("-o", "--output", type=FILE, help="The picture.  [default: MODEL.png]")
 @click.option("--no-picture", is_flag=True, help="Print the facts alone.")
 @click.option("--channel", help="Measure modems over this, such as channel_a, not in white noise.")
+@columns_option
 @force_option
 def command(
     names: tuple[str, ...], output: Path | None, no_picture: bool, channel: str | None, force: bool

@@ -12,7 +12,7 @@ from neuralphy.arrays import Array
 from neuralphy.channels.multipath import ENSEMBLE_E, Multipath
 from neuralphy.channels.profiles import PROFILES
 from neuralphy.channels.responses import measured_responses, read_responses
-from neuralphy.cli.common import FILE
+from neuralphy.cli.common import FILE, columns_option
 from neuralphy.errors import InputError, integer
 from neuralphy.ofdm.grid import MAX_FFT_LEN, Grid
 
@@ -31,9 +31,10 @@ _OPTIONS = [
     click.option(
         "--responses",
         type=FILE,
-        help="Measured responses, in place of a profile: a .npy, .npz or CSV file of complex "
+        help="Measured responses, in place of a profile: a CSV, .npy, .npz or .mat file of complex "
         "numbers, a row a frame, with carrier 0 in the middle column.",
     ),
+    columns_option,
     click.option(
         "--profile",
         default=",".join(ENSEMBLE_E.profiles),
@@ -80,7 +81,7 @@ def chosen_channels(
     channels: Multipath | Array
     if responses:
         _refuse_simulation_options()
-        channels = measured_responses(read_responses(responses))
+        channels = measured_responses(_as_frames(read_responses(responses), responses, fft_len))
         size = channels.shape[1] if fft_len is None else fft_len
         if size != channels.shape[1]:
             raise InputError(f"{responses} has {channels.shape[1]} columns, and not {size}")
@@ -92,6 +93,18 @@ def chosen_channels(
     if guard is not None:
         used = list(range(guard - size // 2, size - size // 2 - guard))
     return channels, Grid(size, used if carriers is None else carriers)
+
+
+def _as_frames(values: Array, path: Path, fft_len: int | None) -> Array:
+    """A File Sink writes its vectors end to end, so `fft_len` must say where to cut them."""
+    if values.shape[1] > 1:
+        return values
+    if not fft_len or fft_len < 0 or len(values) % fft_len:
+        raise InputError(
+            f"{path} is one list of {len(values):,} numbers, as a file_sink writes; "
+            "give the length of a response with --fft-len"
+        )
+    return values.reshape(-1, fft_len)
 
 
 def _refuse_simulation_options() -> None:

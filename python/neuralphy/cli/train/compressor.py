@@ -7,7 +7,7 @@ import click
 
 from neuralphy.cli.common import FILE, force_option, progress_bar, save_model, seed_option
 from neuralphy.cli.train.channel_options import channel_options, chosen_channels
-from neuralphy.files import check_writable
+from neuralphy.files import check_model_path
 from neuralphy.train.compressors.choice import METHODS, compressor
 
 
@@ -35,7 +35,7 @@ def command(
     neuralphy train compressor --bits 16 --responses office.npy
     neuralphy train compressor --bits 96 --fft-len 256 --guard 28 --profile EPA
     """
-    check_writable(output, force)
+    check_model_path(output, force)
     channels, grid = chosen_channels(**channel_choices)
     with progress_bar("Training") as progress:
         model = compressor(bits, channels, grid, method, steps, seed, progress)

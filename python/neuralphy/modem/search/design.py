@@ -1,9 +1,9 @@
 """`design`: the best constellation of a given size, by one of three measures."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from neuralphy.arrays import Array, Seed
+from neuralphy.blas import one_thread
 from neuralphy.errors import InputError, one_of
 from neuralphy.modem import metrics
 from neuralphy.modem.base import bits_for
@@ -60,7 +60,7 @@ def design(
     limit = MeanPower() if peak is None else PeakPower()
     rng = np.random.default_rng(seed)
     # The matrices are small, and one thread makes the result independent of the core count.
-    with threadpool_limits(1):
+    with one_thread():
         if objective == "gmi":
             points, snr_db = _for_gmi(m, n, snr_db, limit, rng, progress)
         else:

@@ -5,7 +5,7 @@ import numpy as np
 from gnuradio import blocks, gr
 
 from neuralphy.blocks import mapper
-from neuralphy.blocks.base import SyncBlock
+from neuralphy.stock.runtime import SyncBlock
 from support.commands import python
 from support.flowgraphs import run, sink, source, tag, through
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from gnuradio import zeromq
 from PyQt5 import QtWidgets
 
-from neuralphy.blocks.base import Block
+from neuralphy.stock.runtime import Block
 
 application = QtWidgets.QApplication(["examples", "-platform", "offscreen"])
 

@@ -13,7 +13,7 @@ from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
 import neuralphy
-from neuralphy.blocks.base import Block
+from neuralphy.stock.runtime import Block
 from support.data import ROOT
 
 NAMES = neuralphy.blocks.__all__

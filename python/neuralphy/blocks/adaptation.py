@@ -10,9 +10,9 @@ import pmt
 
 from neuralphy.arrays import Array, Seed
 from neuralphy.blocks.background import BackgroundLearner, ModelSaver
-from neuralphy.blocks.base import Block
 from neuralphy.files import PathLike
 from neuralphy.modem import Modem
+from neuralphy.stock.runtime import Block
 from neuralphy.train.demappers import OnlineDemapper
 from neuralphy.train.demappers.packets import known_symbols
 

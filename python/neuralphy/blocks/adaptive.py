@@ -47,8 +47,6 @@ class adaptive_demapper(SymbolBlock):
             "neuralphy_adaptive_demapper", np.complex64, out_type, modem, length_tag_key
         )
         self.adaptation = Adaptation(self, self.modem, method, save_path, force, seed)
-        # The first symbol of the current frame, counted from the next symbol in.
-        self._frame = 0 if self._period else -len(self._pilots)
         self.listen("known", self._take_known)
 
     def save(self) -> Path:
@@ -59,6 +57,10 @@ class adaptive_demapper(SymbolBlock):
         """The bits a symbol that the model in use carried when it was adopted; 0 before any was."""
         learned = self.adaptation.demapper.learned
         return learned.quality.get("held_out_gmi", 0.0) if learned else 0.0
+
+    def begin_stream(self) -> None:
+        # The first symbol of the current frame, counted from the next symbol in.
+        self._frame = 0 if self._period else -len(self._pilots)
 
     def start(self) -> bool:
         self.adaptation.start()

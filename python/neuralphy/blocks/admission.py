@@ -12,11 +12,11 @@ from neuralphy.admission.gate import Gate
 from neuralphy.admission.queue import PacketQueue, Report
 from neuralphy.admission.simulation import checked_requests
 from neuralphy.blocks.background import ModelSaver
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import byte_vector
 from neuralphy.errors import InputError, integer
 from neuralphy.files import PathLike
 from neuralphy.models import ModelLike, resolve
+from neuralphy.stock.runtime import Block
 
 _MAX_BYTES = 1 << 24
 

@@ -7,12 +7,12 @@ from gnuradio import gr
 
 from neuralphy.arrays import Array
 from neuralphy.blas import one_thread
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.estimation import BUFFER_SAMPLES
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.compression import Compressor
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike, resolve
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import Block
 
 
 class FeedbackBlock(Block):
@@ -38,7 +38,7 @@ class FeedbackBlock(Block):
             input_items=responses * self._taken,
             output_items=responses * self._given,
         )
-        self._outbox = Outbox()
+        self._outbox = Outbox(self)
         self.declare_rate(self._given, self._taken)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
@@ -54,8 +54,9 @@ class FeedbackBlock(Block):
         if not self._outbox.size:
             read, count = self.nitems_read(0), len(inputs[0]) // self._taken * self._taken
             self._outbox.add(self.convert(inputs[0][:count]))
+            written = self.nitems_written(0)
             for tag in self.get_tags_in_range(0, read, read + count):
-                tag.offset = tag.offset // self._taken * self._given
+                tag.offset = written + (tag.offset - read) // self._taken * self._given
                 self.gateway.add_item_tag(0, tag)
             self.consume_each(count)
         return self._outbox.drain(outputs[0])

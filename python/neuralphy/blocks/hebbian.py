@@ -8,7 +8,6 @@ from gnuradio import gr
 
 from neuralphy.arrays import Array
 from neuralphy.blocks.background import ModelSaver
-from neuralphy.blocks.base import SyncBlock
 from neuralphy.blocks.messages import model_from_message, value_of
 from neuralphy.errors import InputError, one_of
 from neuralphy.files import PathLike
@@ -21,6 +20,7 @@ from neuralphy.hebbian import (
 )
 from neuralphy.hebbian.base import MEMORY
 from neuralphy.models import ModelLike, resolve
+from neuralphy.stock.runtime import SyncBlock
 
 _TYPES = {"complex": np.complex64, "float": np.float32}
 _BUFFER_NUMBERS = 1 << 19

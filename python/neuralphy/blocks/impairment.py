@@ -6,8 +6,8 @@ from gnuradio import gr
 from neuralphy import channels
 from neuralphy.arrays import Array, Seed
 from neuralphy.blas import one_thread
-from neuralphy.blocks.base import Block
-from neuralphy.blocks.outbox import Outbox
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import Block
 
 _BUFFER_ITEMS = 1 << 16
 _CACHED_ITEMS = 1 << 13
@@ -32,7 +32,7 @@ class channel(Block):
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self._stream = channels.Chain().stream(seed)
-        self._outbox = Outbox()
+        self._outbox = Outbox(self)
         self._use(stages, doppler)
 
     def set_stages(self, stages: channels.ChannelLike) -> None:
@@ -60,7 +60,7 @@ class channel(Block):
                     part = samples[start : start + _CACHED_ITEMS].copy()
                     self._outbox.add(self._stream.process(part))
             read, written = self.nitems_read(0), self.nitems_written(0)
-            for tag in self.get_tags_in_window(0, 0, len(samples)):
+            for tag in self.get_tags_in_range(0, read, read + len(samples)):
                 tag.offset = written + (tag.offset - read) * self._outbox.size // len(samples)
                 self.add_item_tag(0, tag)
             self.consume(0, len(samples))

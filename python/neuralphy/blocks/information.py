@@ -9,15 +9,16 @@ from gnuradio import gr
 
 from neuralphy.arrays import Array
 from neuralphy.blocks.background import BackgroundLearner
-from neuralphy.blocks.base import Block
 from neuralphy.errors import integer, one_of
 from neuralphy.information.renyi import DEFAULT_ALPHA
 from neuralphy.information.windows import Window, WindowMeter
+from neuralphy.stock.runtime import Block
 
 _TYPES = {"complex": np.complex64, "float": np.float32, "byte": np.uint8}
 _QUANTITIES = ("entropy", "conditional_entropy", "mutual_information")
 _BUFFER_BYTES = 2**20
 _MAX_VLEN = 8192
+_MAX_UNSENT = 1024
 
 
 class information_probe(Block):
@@ -26,7 +27,8 @@ class information_probe(Block):
     x and y are vectors of `vlen_x` and `vlen_y` numbers of `item_type`. Each measured window gives
     a dictionary on the port "report", which `latest` holds too, and with `stream` one float on each
     output. Measuring takes at most a quarter of a core, on its own thread, and the inputs never
-    wait for it: windows that it has no time for are counted in `skipped`.
+    wait for it: windows that it has no time for are counted in `skipped`. Up to 1,024 values wait
+    for room in the outputs; older ones are then dropped, and counted in `overflowed`.
     """
 
     def __init__(
@@ -52,12 +54,12 @@ class information_probe(Block):
             input_items=_BUFFER_BYTES // (max(vlens) * np.dtype(dtype).itemsize),
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.measured = 0
+        self.measured = self.overflowed = 0
         self.latest: dict[str, float] = {}
         self._publish = self.publisher("report")
         self._worker = BackgroundLearner(self._measure, self.log, self._meter.burst, share=0.25)
         self._offered = self._finished = 0
-        self._unsent: deque[dict[str, float]] = deque(maxlen=1024)
+        self._unsent: deque[dict[str, float]] = deque(maxlen=_MAX_UNSENT)
         self._ready = threading.Event()
 
     @property
@@ -101,7 +103,9 @@ class information_probe(Block):
                 self.measured += 1
                 counts = {"measured": self.measured, "skipped": self.skipped}
                 self.latest = values | {"offset": window.offset} | counts
-                self._unsent.append(values)
+                if self._outputs:
+                    self.overflowed += len(self._unsent) == _MAX_UNSENT
+                    self._unsent.append(values)
                 self._publish(pmt.to_pmt(self.latest))
         finally:
             self._finished += len(windows)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from neuralphy.arrays import Array
-from neuralphy.blocks.base import SyncBlock
 from neuralphy.blocks.messages import model_message
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import integer
 from neuralphy.modem import Constellation
 from neuralphy.modem.search.gradient import GradientSearch
 from neuralphy.modem.search.labels import relabel
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import SyncBlock
 
 _STEPS_PER_MESSAGE = 25
 
@@ -39,7 +39,7 @@ class constellation_source(SyncBlock):
         self._steps = None if steps is None else integer("steps", steps, 1, 10**9)
         self._samples_per_step = integer("samples_per_step", samples_per_step, 1, 1 << 22)
         self._publish = self.publisher("modem")
-        self._outbox = Outbox()
+        self._outbox = Outbox(self)
         self.set_seed(seed)
         self.listen("restart", self._restart)
 

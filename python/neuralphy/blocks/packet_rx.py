@@ -12,9 +12,7 @@ from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array, Seed
 from neuralphy.blocks.adaptation import Adaptation
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import bytes_pdu, samples_pdu
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.files import PathLike
 from neuralphy.link.receiver import Receiver
 from neuralphy.link.results import Counters, Packet
@@ -28,6 +26,8 @@ from neuralphy.ofdm.layout import (
     CarrierSets,
     PilotSets,
 )
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import Block
 
 _BATCH_SAMPLES = 1 << 18
 _OUTPUT_BYTES = 1 << 18  # A tagged-stream block downstream needs a whole packet in the buffer.
@@ -110,7 +110,7 @@ class ofdm_rx(Block):
         self._length_key = pmt.intern(packet_length_tag_key)
         self._number_key = pmt.intern(packet_num_tag_key or "packet_num")
         self._debug_log = debug_log
-        self._outbox = Outbox()
+        self._outbox = Outbox(self)
         self._reported = Counters()
         self._shown: object = None
         self._objections = {""}

@@ -10,9 +10,7 @@ from gnuradio import gr
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import byte_vector
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError
 from neuralphy.link.transmitter import Transmitter
 from neuralphy.models import ModelLike
@@ -24,6 +22,8 @@ from neuralphy.ofdm.layout import (
     CarrierSets,
     PilotSets,
 )
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import Block
 
 _INPUT_BYTES = 1 << 17
 _BATCH_SAMPLES = 1 << 17
@@ -103,7 +103,7 @@ class ofdm_tx(Block):
         self._jobs: deque[_Job] = deque()
         self._open = _Job(0)
         self._wanted = 0
-        self._outbox = Outbox()
+        self._outbox = Outbox(self)
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._jobs or self._outbox.size else 1] * ninputs

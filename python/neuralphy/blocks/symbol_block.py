@@ -8,12 +8,12 @@ import pmt
 from gnuradio import gr
 
 from neuralphy.arrays import Array
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import model_from_message
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Modem
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import Block
 
 MAX_LABELS = 256
 LENGTH_KEYS = ("packet_len", "packet_length")
@@ -44,7 +44,7 @@ class SymbolBlock(Block):
         self._length_keys = [pmt.intern(key) for key in keys if key]
         self._packet_end = 0
         # What is left of a symbol that did not fit in the output buffer.
-        self._remainder = Outbox()
+        self._remainder = Outbox(self)
         self.set_modem(modem)
         self._active = self.modem
         self.listen("modem", lambda message: self.set_modem(model_from_message(message, "modem")))
@@ -67,6 +67,10 @@ class SymbolBlock(Block):
     def convert(self, modem: Modem, items: Array, out: Array) -> None:
         """Fill `out` from `items`. Both hold the same whole number of symbols."""
         raise NotImplementedError
+
+    def start(self) -> bool:
+        self._packet_end = 0
+        return super().start()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         self._adopt_modem()

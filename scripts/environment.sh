@@ -6,6 +6,23 @@ fail() {
   exit 1
 }
 
+# quietly COMMAND...: shows an installer's output only if it fails. It is held in memory, so that
+# the cause is shown on a full disk too.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return
+  echo "$output" >&2
+  fail "this failed: $*"
+}
+
+# record FILE TEXT: writes only a change, and never leaves the file empty or cut short.
+record() {
+  [[ -f $1 && $(<"$1") == "$2" ]] && return
+  { echo "$2" >"$1.new" && mv "$1.new" "$1"; } 2>/dev/null && return
+  rm -f "$1.new"
+  fail "cannot write $1; is the disk full or read-only?"
+}
+
 # Prints the first Python that imports GNU Radio 3.10. A distribution's GNU Radio is seen only by
 # the distribution's Python, which need not be the first on PATH.
 gnuradio_python() {
@@ -27,14 +44,14 @@ apt_install() {
   command -v apt-get >/dev/null || fail "please install these or their equivalents, then try again: $*"
   [[ $EUID -eq 0 ]] || sudo=(sudo)
   say "installing with apt: $*"
-  "${sudo[@]}" apt-get update -qq
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+  quietly "${sudo[@]}" apt-get update -qq
+  quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
 }
 
 choose_route() {
   if [[ -n ${NEURALPHY_ENV:-} ]]; then
     echo "$NEURALPHY_ENV"
-  elif [[ -f $root/.env/route ]]; then
+  elif [[ -s $root/.env/route ]]; then
     cat "$root/.env/route"
   elif ! gnuradio_python >/dev/null && conda_program >/dev/null; then
     echo conda
@@ -47,7 +64,7 @@ create_conda() {
   local conda
   conda=$(conda_program) || fail "NEURALPHY_ENV=conda needs micromamba, mamba or conda"
   say "installing GNU Radio, torch and Python from conda-forge into $prefix"
-  "$conda" env create --yes --quiet --prefix "$prefix" --file "$root/environment.yml"
+  quietly "$conda" env create --yes --quiet --prefix "$prefix" --file "$root/environment.yml"
 }
 
 create_system() {
@@ -57,19 +74,22 @@ create_system() {
   "$python" -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' \
     2>/dev/null || apt_install python3-venv python3-dev
   say "making a venv in $prefix on top of the GNU Radio of $python"
-  "$python" -m venv --system-site-packages "$prefix"
+  quietly "$python" -m venv --system-site-packages "$prefix"
 }
 
 install_dependencies() {
   say "installing Python packages into $prefix"
-  # GNU Radio is compiled against the NumPy that it came with, so pip must keep that one.
-  python -c 'import numpy; print("numpy==" + numpy.__version__)' >"$prefix/numpy.txt"
+  # GNU Radio is compiled against the NumPy that it came with, so pip must keep to that series.
+  # Only Ubuntu 22.04's 1.21.5 moves, to the 1.21.6 that ONNX Runtime asks for.
+  local numpy
+  numpy=$(python -c 'import numpy; print("numpy~=" + numpy.__version__)')
+  record "$prefix/numpy.txt" "$numpy"
   pip_install --constraint "$prefix/numpy.txt" scikit-build-core pybind11 cmake ninja
   build "$root[dev]"
 }
 
 pip_install() {
-  PIP_ROOT_USER_ACTION=ignore python -m pip install --quiet --disable-pip-version-check \
+  PIP_ROOT_USER_ACTION=ignore quietly python -m pip install --quiet --disable-pip-version-check \
     --no-warn-conflicts "$@"
 }
 
@@ -86,7 +106,7 @@ refresh() {
   [[ -f $stamp && $(<"$stamp") == "$2" ]] && return
   rm -f "$stamp"
   "${@:3}" >&2 </dev/null
-  echo "$2" >"$stamp"
+  record "$stamp" "$2"
 }
 
 sum_of() { (cd "$root" && { pwd && find "$@" -type f -print0 | sort -z | xargs -0 cksum; } | cksum); }
@@ -102,7 +122,7 @@ enter_environment() {
   prefix=$root/.env/$route
   mkdir -p "$root/.env"
   # Two first calls at once must not build over each other.
-  exec 9>"$root/.env/$route.lock"
+  exec 9>>"$root/.env/$route.lock"
   if command -v flock >/dev/null; then flock 9; fi
 
   refresh base "$([[ $route == conda ]] && sum_of environment.yml || echo "$root")" create
@@ -110,9 +130,9 @@ enter_environment() {
   if [[ $route == conda ]]; then export CONDA_PREFIX=$prefix; else export VIRTUAL_ENV=$prefix; fi
   local sources
   sources=$(sum_of CMakeLists.txt include lib)
-  [[ -f $prefix/packages.stamp ]] || echo "$sources" >"$prefix/native.stamp"
+  [[ -f $prefix/packages.stamp ]] || record "$prefix/native.stamp" "$sources"
   refresh packages "$(sum_of pyproject.toml)" install_dependencies
   refresh native "$sources" build "$root" --no-deps
-  [[ -n ${NEURALPHY_ENV:-} ]] || echo "$route" >"$root/.env/route"
+  [[ -n ${NEURALPHY_ENV:-} ]] || record "$root/.env/route" "$route"
   exec 9>&-
 }

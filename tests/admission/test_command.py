@@ -55,3 +55,15 @@ def test_bad_input_is_named_and_nothing_is_written(arguments, cause, folder):
     assert result.code == 1
     assert cause in result.err
     assert not (folder / "admission.png").exists()
+
+
+def test_a_run_over_its_target_says_so_and_keeps_its_files(folder):
+    (folder / "steady.txt").write_text("2\n" * 9)
+    # The log teaches that a connection sends a tenth of what it now does.
+    (folder / "log.csv").write_text("".join(f"{n},{4 * n},0\n" for n in range(1, 60)))
+    words = "steady.txt --capacity 30 --log log.csv --interval 20 --intervals 30 --requests 30"
+    result = command("admission", *words.split(), "--save", "c.safetensors")
+    assert result.code == 1
+    assert "missed its target" in result.err
+    assert neuralphy.load("c.safetensors").quality["loss"] > 1e-3
+    assert (folder / "admission.png").exists()

@@ -6,7 +6,17 @@ from scipy.stats import binom
 
 import neuralphy
 from neuralphy import admission
-from neuralphy.admission import Controller, FixedLimit, Link, Log, Source, Traffic, on_off, simulate
+from neuralphy.admission import (
+    Controller,
+    FixedLimit,
+    Link,
+    Log,
+    Source,
+    Traffic,
+    bursts,
+    on_off,
+    simulate,
+)
 from neuralphy.admission.frontier import Frontier
 from neuralphy.admission.history import WINDOW
 from neuralphy.admission.network import LossNetwork, forward
@@ -216,3 +226,23 @@ def test_the_networks_slopes_are_its_derivatives():
 def test_bad_input_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call(Controller(100, [12, 3], 1e-3))
+
+
+@pytest.mark.parametrize("seed", [0, 3, 28])
+def test_a_few_large_connections_in_long_bursts_keep_to_the_target(seed):
+    source = on_off(50, 500, 2000, seed)
+    traffic = Traffic([source], [8 / source.mean])
+    log = simulate(Controller(100, [50], 1e-3), Link(100, 200), traffic, seed, continuous=True)
+    assert log.loss <= 1e-3
+    assert np.median(log.counts) == 2
+
+
+def test_an_overflow_is_called_unlikely_only_where_the_worst_sources_lose_little():
+    allowed = []
+    for count in range(11, 60):
+        active = np.arange(count + 1)
+        loss = binom.pmf(active, count, 0.1) @ (active - 10).clip(0) / (0.1 * count)
+        if bursts.is_unlikely(np.array([0.1]), np.array([count]), np.array([count / 100]), 1e-3):
+            assert loss <= 1e-4
+            allowed.append(count)
+    assert max(allowed) > 25

@@ -1,12 +1,13 @@
 """The admission controller of Plumbley, "Communications and Neural Networks", section 3."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neuralphy.admission import bursts
 from neuralphy.admission.checks import MAX_CLASSES, amounts, class_index, total
 from neuralphy.admission.frontier import Frontier
 from neuralphy.admission.guard import Guard
@@ -23,6 +24,12 @@ from neuralphy.progress import Progress, silent
 # A delay is guarded as if it were a loss, with its target standing for this one.
 _DELAY_AS_LOSS = 1e-3
 _ROUNDING = 1e-13  # A loss that is found by subtraction may be off by this much.
+# The model file's tensors, by the part that holds them.
+_RATES = ("rates", "covariance", "seen", "jitter", "persistence")
+_FRONTIER = ("limit", "proven", "ended", "held")
+_GUARD = ("target", "worst_episode")
+_NETWORK = ("weights", "covariance", "event", "floor", "fits")
+_HISTORY = ("loads", "losses", "trust", "seen")
 _SIGNED = ("weights", "covariance", "persistence")
 
 
@@ -40,7 +47,7 @@ class Controller(Model):
     >>> controller.admit([3, 1], 1), controller.admit([3, 1], 0)
     (True, False)
 
-    The saved tensors are the public numbers of `Rates` (rates.*), `Frontier` (frontier.*), and
+    The saved tensors are the learned numbers of `Rates` (rates.*), `Frontier` (frontier.*), and
     for each target `Guard`, `LossNetwork` and `History` (loss.*, delay.*). The config is the
     constructor's arguments, `interval` and `peaks_hold`. The account of loss is not saved.
     """
@@ -206,16 +213,17 @@ class Controller(Model):
         controller._start_run()
         return controller
 
-    def _state(self) -> Iterator[tuple[str, object, str]]:
+    def _state(self) -> list[tuple[str, object, str]]:
         """The key, the owner and the attribute of each learned number."""
-        owners: dict[str, object] = {"rates": self._rates, "frontier": self._frontier}
+        owners: list[tuple[str, object, tuple[str, ...]]]
+        owners = [("rates", self._rates, _RATES), ("frontier", self._frontier, _FRONTIER)]
         for key, guard in self._guards.items():
-            owners[key], owners[f"{key}.network"] = guard, guard.network
-            owners[f"{key}.history"] = guard.network.history
-        for key, owner in owners.items():
-            for name, value in list(vars(owner).items()):
-                if not name.startswith("_") and isinstance(value, float | np.ndarray):
-                    yield f"{key}.{name}", owner, name
+            owners += [
+                (key, guard, _GUARD),
+                (f"{key}.network", guard.network, _NETWORK),
+                (f"{key}.history", guard.network.history, _HISTORY),
+            ]
+        return [(f"{key}.{name}", owner, name) for key, owner, names in owners for name in names]
 
     def _start_run(self) -> None:
         # Until the first request, what is observed was admitted by someone else.
@@ -236,7 +244,22 @@ class Controller(Model):
         if not self._rates.seen:
             return False
         load = self._rates.cautious_load(counts)
-        return self._frontier.contains(load) and all(g.allows(load) for g in self._guards.values())
+        return (
+            self._frontier.contains(load)
+            and all(guard.allows(load) for guard in self._guards.values())
+            and self._survives_a_burst(counts, load)
+        )
+
+    def _survives_a_burst(self, counts: Array, load: Array) -> bool:
+        """Whether the savings could pay for a long overflow, or one is too unlikely to matter."""
+        shares = self.peaks / self.capacity
+        overflow = bursts.usual_overflow(shares, load, self._rates)
+        if not self._peaks_hold or bursts.can_pay(overflow, self._guards["loss"]):
+            return True
+        if self._interval is None:
+            return False
+        means = load / (self._interval * self.capacity)
+        return bursts.is_unlikely(shares, counts, means, self.target_loss)
 
     def _losses(self, offered: float, lost: float, delay: float | None) -> list[float]:
         """What each guard is to book."""

@@ -97,8 +97,10 @@ def command(
     The exit status is 1 if the learned controller ends the run over a target.
     """
     check_picture_path(output, force)
-    if save and check_model_path(save, force).resolve() == output.resolve():
+    if save and save.resolve() == output.resolve():
         raise InputError("--save and --output name the same file")
+    if save:
+        check_model_path(save, force)
     capacity = _capacity(capacity, atm)
     link = admission.Link(capacity, 2 * capacity if buffer is None else buffer, interval)
     sources = [

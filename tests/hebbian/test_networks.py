@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
@@ -286,3 +288,15 @@ def test_process_returns_the_input_through_the_weights_that_it_learned(make):
     streamed.stream(x)
     np.testing.assert_allclose(y, x @ network.weights.T, atol=1e-12)
     np.testing.assert_array_equal(network.weights, streamed.weights)
+
+
+@pytest.mark.parametrize("kind", ["subspace", "decorrelator", "whitened"])
+@pytest.mark.parametrize("factor", [0, -1])
+def test_a_saved_covariance_with_no_power_is_refused(kind, factor, tmp_path):
+    network = neuralphy.load(
+        Path(__file__).parents[1] / f"models/version-1/hebbian.{kind}.safetensors"
+    )
+    network.covariance[:] *= factor
+    network.save(tmp_path / "a.safetensors")
+    with pytest.raises(InputError, match=r"damaged.*zero or negative"):
+        neuralphy.load(tmp_path / "a.safetensors")

@@ -99,7 +99,7 @@ class HebbianNetwork(Model):
         takes the input's weakest component as the input noise, and a decorrelating stage takes
         β/100 as the output noise; the other noise is zero.
         """
-        if not self._input.weight:
+        if not self.covariance.any():
             return infomax.Information(0.0, 0.0)
         usual_input, usual_output = self._usual_noise()
         noises = (
@@ -143,6 +143,9 @@ class HebbianNetwork(Model):
             setattr(network, name, _restored(name, tensors[name], getattr(network, name)))
         network._input.value = _restored("covariance", tensors["covariance"], network.covariance)
         network._input.weight = integer("weight", config["weight"], 0, 2**53)
+        powers = np.linalg.eigvalsh(network.covariance)
+        if network._input.weight and not 0 < powers[-1] > -1e3 * powers[0]:
+            raise InputError("the covariance of the samples that it learned is zero or negative")
         network._is_complex = np.iscomplexobj(network.weights)
         return network
 

@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 
 from neuralphy import load
 from neuralphy.information import InformationPlanes
 from neuralphy.reproduce import conditional, flow, risk, shapes
+from neuralphy.reproduce.findings import Claim, Findings
 from support.commands import neuralphy
 
 HEXAGON = np.array([[0, 0]] + [[np.cos(a), np.sin(a)] for a in np.arange(6) * np.pi / 3])
@@ -49,6 +52,12 @@ def test_the_verdicts_on_fig_5_follow_the_record(settles):
     assert [claim.seen for claim in flow.claims(record)] == [settles] * 5
 
 
+def test_a_claim_is_reported_as_seen_only_if_it_was():
+    claims = [Claim("a", "test", "1", seen=True), Claim("b", "test", "2", seen=False)]
+    rows = Findings("title", None, claims).markdown("a.png").splitlines()[-2:]
+    assert rows == ["| a | test | 1 | **seen** |", "| b | test | 2 | **not seen** |"]
+
+
 def test_guessing_among_eight_labels_costs_three_bits():
     assert risk.log_loss(np.zeros((5, 8)), np.arange(5)) == pytest.approx(3)
 
@@ -58,7 +67,10 @@ def test_a_quick_run_writes_every_figure_and_overwrites_nothing(tmp_path):
     result = neuralphy("reproduce", "--quick", "-o", folder)
     assert "186, 626, 659" in result.out
     report = (folder / "claims.md").read_text(encoding="utf-8")
-    assert report.count("seen** |") == 20
+    written = re.findall(r"(?m)^\| (.*?) \| .* \| \*\*(seen|not seen)\*\* \|$", report)
+    assert len(written) == 20
+    for statement, verdict in written:
+        assert f"\n  {verdict:<9} {statement}: ".replace(r"\|", "|") in result.out
     for name in ("fig3", "fig4", "fig5", "risk"):
         assert f"({name}.png)" in report
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")

@@ -151,6 +151,8 @@ def test_what_could_be_two_things_is_refused_until_columns_settle_it(
         ("time,a\n0,5\n1,3\nSumme,8\n", "traces", "'Summe' is not a number"),
         ("5,2\n3,1\n4,4\n12,7\n", "traces", "sum of the others"),
         ("a,b\n5%,2\n7%,1\n", "samples", "'5%' is not a number"),
+        ("I,Q\n0.5,\n1.5,\n", "points", "nothing in column 2"),
+        ("1j,,2j\n3j,,1j\n", "responses", "nothing in column 2"),
         ("mag,phase_deg\n1,0\n1,90\n", "points", "polar"),
         ("r,θ\n1,0\n1,90\n", "signal", "polar"),
         ("b1,b0,I,Q\n0,1,1,2\n0,0,3,4\n1,1,5,5\n1,0,2,1\n", "points", "columns b1, b0"),

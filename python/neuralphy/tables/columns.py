@@ -59,10 +59,12 @@ def choose(sheet: Sheet, kind: Kind, labels: int | None) -> list[Group]:
     names = _names(sheet)
     numeric = [k for k in range(len(names)) if k not in sheet.words and k != labels]
     data = [k for k in numeric if not _is_index(sheet, k, names)]
-    for k in numeric:
-        # Such a row is a total or a remark, or has lost a cell, and so shifted the others.
-        if k in sheet.faults and np.isfinite(sheet.columns[k]).any():
-            raise InputError(sheet.faults[k])
+    for k, fault in sheet.faults.items():
+        # A row with a gap may be a total or a remark, or have lost a cell and shifted the others.
+        has_gap = k in numeric and np.isfinite(sheet.columns[k]).any()
+        is_carrier = kind == "responses" and min(data, default=k) < k < max(data, default=k)
+        if has_gap or is_carrier or _I.fullmatch(names[k]) or _Q.fullmatch(names[k]):
+            raise InputError(fault)
     if kind == "points" and sheet.header:
         data = [k for k in data if not any(each.fullmatch(names[k]) for each in _LABELS)]
     if not data:

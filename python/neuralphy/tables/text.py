@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import statistics
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import Any
@@ -15,7 +16,7 @@ from neuralphy.tables.sheet import Sheet, ambiguous
 
 _SAMPLE_ROWS = 200
 _CELLS_AT_ONCE = 1 << 17
-_PLAIN = str.maketrans("\u2212\u2013\xa0\u202f", "--  ", "\ufeff\u200b\x1a")
+_PLAIN = str.maketrans("\u2212\u2013", "--", "\ufeff\u200b\x1a")
 _SPACED_SIGN = re.compile(r"(?<=[\d.]) ([+-]) (?=[\d.,]+(?:[eE][+-]?\d+)?[ij])")
 # A spreadsheet's "#DIV/0!", "#N/A" and "####" are cells, not comments.
 _COMMENT = re.compile(r'(?m)(^"?| )#(?![A-Z/0]+[!?]|N/A|#+(?:[,;\t]|$)).*')
@@ -31,7 +32,7 @@ _COMMA_HINT = "A comma separates cells; with decimal commas, end or separate cel
 
 def parse(text: str, wanted: Sequence[str]) -> Sheet:
     """`wanted` are the names that the user chose, which tell a header of numbers from data."""
-    text = text.translate(_PLAIN)
+    text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     text = _SPACED_SIGN.sub(r"\1", text) if " + " in text or " - " in text else text
     lines = enumerate(match[0].rstrip("\n") for match in re.finditer(r".*\n?", text))
     head = dict(islice(((i, line) for i, line in lines if line.strip(' \t,;|"')), _SAMPLE_ROWS))
@@ -195,6 +196,7 @@ def _sheet(
                 values = values if imaginary or "j" in str(cells[:1]) else values.real.copy()
             if bad.any() and k not in faults:
                 faults[k] = _fault(chunk.index[bad.argmax()], k, cells[bad.argmax()])
+                faults[k] += f". {_COMMA_HINT}" * (separator == "," and k == 1 == width - 1)
             parts[k].append(values)
     columns = [np.concatenate(parts.pop(0)) for _ in range(width)]
     mistyped = [k for k, c in enumerate(first) if _LIKE_A_NUMBER.match(c) and not _DATE.match(c)]
@@ -208,8 +210,7 @@ def _sheet(
 
 def _fault(line: int, column: int, cell: object) -> str:
     if not isinstance(cell, str):
-        hint = f". {_COMMA_HINT}" if column == 1 else ""
-        return f"line {line} is short: it has no number in column {column + 1}{hint}"
+        return f"line {line} is short, or has an empty cell: nothing in column {column + 1}"
     if _THOUSANDS.fullmatch(cell):
         return f"line {line}: the comma in {cell!r} may mark decimals or thousands; use a point"
     return f"line {line}: {cell!r} is not a number"

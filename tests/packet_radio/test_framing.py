@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neuralphy
-from neuralphy.coding import convolutional as coding
+from neuralphy.coding import CODES, Convolutional
+from neuralphy.coding.crc import crc32_checks
+from neuralphy.coding.scrambling import lfsr_bits
 from neuralphy.errors import InputError
+from neuralphy.link import packet_codec
 from neuralphy.modem import Constellation
 from neuralphy.ofdm import FrameFormat, Receiver, Transmitter
-from neuralphy.ofdm.framing import bits, own
-from neuralphy.ofdm.framing.base import Headers
 from neuralphy.ofdm.layout import OCCUPIED_CARRIERS
 from support.packets import noisy, payloads, received, traffic
 
@@ -25,27 +26,31 @@ def convolved(data):
     return np.column_stack([np.convolve(data, row) % 2 for row in taps]).reshape(-1)
 
 
-@pytest.mark.parametrize(("code", "kept"), [(1, [1]), (2, [1, 1, 1, 0]), (3, [1, 1, 1, 0, 0, 1])])
+@pytest.mark.parametrize(
+    ("rate", "kept"), [("1/2", [1]), ("2/3", [1, 1, 1, 0]), ("3/4", [1, 1, 1, 0, 0, 1])]
+)
 @given(n=st.integers(5, 60).map(lambda size: 8 * size))
-def test_the_codes_are_those_of_802_11a_and_decode_again(code, kept, n):
+def test_the_codes_are_those_of_802_11a_and_decode_again(rate, kept, n):
     data = np.random.default_rng(n).integers(2, size=(1, n), dtype=np.uint8)
     expected = convolved(data[0])[np.resize(kept, 2 * n + 12).astype(bool)]
-    assert np.array_equal(coding.encode(data, code, span=1)[0], expected)
-    assert coding.coded_bits(n, code) == len(expected)
-    llrs = coding.encode(data, code, span=96) * np.float32(8) - 4
-    assert np.array_equal(coding.decode(llrs, n, code, span=96), data)
+    assert np.array_equal(Convolutional(rate, span=1).encode(data)[0], expected)
+    code = Convolutional(rate, span=96)
+    assert code.coded_bits(n) == len(expected)
+    llrs = code.encode(data) * np.float32(8) - 4
+    assert np.array_equal(code.decode(llrs, n), data)
 
 
 def test_the_coded_error_rate_keeps_falling_as_the_snr_rises():
     rng = np.random.default_rng(0)
     data = rng.integers(2, size=(40, 1000), dtype=np.uint8)
-    sent = coding.encode(data, coding.HALF_RATE, 48) * 2.0 - 1
+    code = Convolutional("1/2", 48)
+    sent = code.encode(data) * 2.0 - 1
     noise = rng.standard_normal(sent.shape)
 
     def error_rate(eb_n0_db):
         variance = 10 ** (-eb_n0_db / 10)
         llrs = 2 * (sent + noise * variance**0.5) / variance
-        return np.mean(coding.decode(llrs, 1000, coding.HALF_RATE, 48) != data)
+        return np.mean(code.decode(llrs, 1000) != data)
 
     rates = [error_rate(db) for db in (1, 2, 3, 5, 10, 20, 60)]
     assert rates == sorted(rates, reverse=True)
@@ -61,7 +66,7 @@ def test_a_notch_at_high_snr_does_not_hurt_a_coded_frame():
 
 def test_the_scramblers_are_gnuradios_lfsr():
     register = digital.lfsr(0x0003, 0x4A80, 14)
-    sequence = bits.lfsr_bits(0x0003, 0x4A80, 14, 32767)
+    sequence = lfsr_bits(0x0003, 0x4A80, 14, 32767)
     assert sequence[:500].tolist() == [register.next_bit() for _ in range(500)]
     assert sequence.sum() == 2**14, "only a maximal sequence has this many ones"
 
@@ -72,21 +77,22 @@ def test_each_bit_changes_the_crc_as_its_check_says(data, place):
     byte, bit = divmod(place % (8 * len(block)), 8)
     block[byte] ^= 1 << bit
     syndrome = zlib.crc32(block[:-4]) ^ int.from_bytes(block[-4:], "little")
-    assert bits.crc32_checks(len(block))[byte, bit] == syndrome
+    assert crc32_checks(len(block))[byte, bit] == syndrome
 
 
 @pytest.mark.parametrize("arguments", [{}, {"modem": "bpsk"}])
-def test_repair_mends_uncertain_bits_and_no_others(arguments):
-    framing, numbers = FrameFormat(**arguments).framing, np.array([5, 5])
-    blocks = framing.blocks([b"twenty bytes of text"] * 2, numbers)
-    llrs = framing.encode(blocks, numbers, 0) * np.float32(10) - 5
+def test_chase_decoding_corrects_uncertain_bits_and_no_others(arguments):
+    format, numbers = FrameFormat(**arguments), np.array([5, 5])
+    sent = format.codec.pack(format.mode, [b"twenty bytes of text"] * 2, numbers)
+    llrs = sent * np.float32(10) - 5
     llrs[:, :100:20] *= 0.3
     llrs[0, [3, 77, 190]] *= -0.1
     llrs[1, [3, 77, 190]] *= -2
-    assert not framing.decode(llrs, numbers, 20, 0, mend=False)[1].any()
-    mended, passed = framing.decode(llrs, numbers, 20, 0, mend=True)
+    decided = (llrs > 0).astype(np.uint8)
+    assert not format.codec.unpack(format.mode, decided, 20, numbers)[1].any()
+    read, passed = format.codec.unpack(format.mode, decided, 20, numbers, llrs)
     assert passed.tolist() == [True, False]
-    assert np.array_equal(mended[0], blocks[0])
+    assert read[0] == b"twenty bytes of text"
 
 
 def interleaved(coded, span):
@@ -139,7 +145,7 @@ def test_any_payload_stays_within_full_scale(modem, fill):
 
 def test_a_payload_that_undoes_the_scrambler_is_turned_down_and_still_arrives():
     format = FrameFormat(modem="bpsk")
-    payload = np.packbits(bits.lfsr_bits(0x0003, 0x4A80, 14, 800)).tobytes()
+    payload = np.packbits(lfsr_bits(0x0003, 0x4A80, 14, 800)).tobytes()
     burst = Transmitter(format).burst(payload)
     assert np.abs(burst.view(np.float32)).max() == 1
     assert received(format, burst) == [payload]
@@ -152,31 +158,35 @@ def test_a_payload_that_undoes_the_scrambler_is_turned_down_and_still_arrives():
 def test_a_receiver_with_another_modem_says_so_and_delivers_nothing(theirs, named):
     receiver = Receiver(FrameFormat(modem="qam-64"))
     assert receiver.process(traffic(FrameFormat(modem=theirs), payloads(5))) == []
-    assert receiver.objection == f"{named}, but this receiver holds qam-64"
+    reason = f"it was sent with {named}, but this receiver holds qam-64"
+    assert {(frame.status, frame.reason) for frame in receiver.frames} == {("foreign", reason)}
+    assert len(receiver.notices) == 1
     assert (receiver.counters.found, receiver.counters.foreign) == (5, 5)
 
 
 def test_a_later_version_is_refused_by_name(monkeypatch):
     format = FrameFormat(modem="qpsk")
     with monkeypatch.context() as patch:
-        patch.setattr(own, "VERSION", 2)
+        patch.setattr(packet_codec, "frame_version", lambda code: 3)
         samples = traffic(format, payloads(1))
     receiver = Receiver(format)
     assert receiver.process(samples) == []
-    assert "version 2" in receiver.objection
+    assert "version 3" in receiver.frames[0].reason
 
 
-def test_an_unknown_code_is_refused_by_name():
-    framing = FrameFormat(modem="qpsk").framing
-    sent = framing._header_bits(Headers(*np.array([[10], [0], [9]])))
-    _, readable, objections = framing.read_headers(sent * np.float32(2) - 1)
-    assert not readable.any()
-    assert "code number 9" in objections[0]
+def test_an_unknown_code_is_refused_by_name(monkeypatch):
+    format = FrameFormat(modem="qpsk")
+    with monkeypatch.context() as patch:
+        patch.setattr(packet_codec, "CODES", (*"abcdefghijkl", "none"))
+        samples = traffic(format, payloads(1))
+    receiver = Receiver(format)
+    assert receiver.process(samples) == []
+    assert "code number 12" in receiver.frames[0].reason
 
 
 def test_the_receiver_follows_the_code_in_the_header():
-    packets = payloads(4)
-    formats = [FrameFormat(modem="qpsk", code=code) for code in coding.CODES]
+    packets = payloads(len(CODES))
+    formats = [FrameFormat(modem="qpsk", code=code) for code in CODES]
     samples = np.concatenate([traffic(f, [p]) for f, p in zip(formats, packets, strict=True)])
     assert received(formats[0], samples) == packets
 
@@ -192,7 +202,7 @@ def test_the_receiver_follows_the_code_in_the_header():
         ({"modem": "nothing"}, "unknown model"),
         ({"modem": Constellation([0, 1, 1j])}, "power of two"),
         ({"occupied_carriers": (1, 2, 3)}, "list of lists"),
-        ({"occupied_carriers": ((1, 2, 3, 5),)}, "at least 12 bits"),
+        ({"occupied_carriers": ((1, 2),)}, "at least 3 bits"),
         ({"occupied_carriers": (range(1, 20),)}, "both occupied and a pilot"),
         ({"pilot_symbols": ((1, 1),)}, "4 pilot_carriers, but 2"),
         ({"sync_word1": [1] * 64}, "every second carrier"),

@@ -1,41 +1,44 @@
 """Samples in, packets out."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neuralphy.arrays import Array, phasors
+from neuralphy.arrays import Array
 from neuralphy.blas import one_thread
-from neuralphy.errors import InputError
-from neuralphy.link.results import Counters, Packet
+from neuralphy.errors import InputError, integer
+from neuralphy.link.batches import batches, groups
+from neuralphy.link.codec import NUMBERS
+from neuralphy.link.decoder import PayloadDecoder, results_from
+from neuralphy.link.history import History
+from neuralphy.link.results import Counters, Frame, Packet
+from neuralphy.link.stages import stages_without
+from neuralphy.link.timeline import Timeline
+from neuralphy.link.waveform import MAX_SAMPLES, Format, Reception, Sightings
 from neuralphy.memory import reuse_freed_memory
-from neuralphy.modem import Modem
-from neuralphy.ofdm.batches import batches, slices
-from neuralphy.ofdm.estimators import EstimatorLike
-from neuralphy.ofdm.frame_format import FrameFormat
-from neuralphy.ofdm.framing.base import NUMBERS
-from neuralphy.ofdm.reception.acquisition import Acquisition
-from neuralphy.ofdm.reception.channel import Smoother
-from neuralphy.ofdm.reception.demodulator import TONE_LEAD, ends
-from neuralphy.ofdm.reception.detector import Detector
-from neuralphy.ofdm.reception.frames import Frames
-from neuralphy.ofdm.reception.header import HeaderReader
-from neuralphy.ofdm.reception.history import History
-from neuralphy.ofdm.reception.payload import PayloadReader
-from neuralphy.ofdm.reception.timeline import Timeline
+from neuralphy.models import ModelLike, resolve
+from neuralphy.modem import Constellation, Modem
 
+MAX_ANTENNAS = 8
 _PIECE = 1 << 19  # A longer input is taken in pieces, which keeps memory flat.
-# The clock is measured on this many samples, over which it cannot slip far, and then on stretches
-# that grow by this factor.
-_FIRST_STRETCH, _GROWTH = 5000, 4
+# A frame inside which this many others begin is not read, so no sample is read more often.
+_MOST_OVERLAPS = 16
 
 
 class Receiver:
     """Finds and decodes the frames in a stream, however the stream is cut into calls.
 
-    A packet comes out of the call that holds its frame's last sample. `sample_rate` gives packets
-    their `time`. `keep_symbols` makes them carry their equalised symbols and true labels.
+    A packet comes out of the call that holds its frame's last sample. After each call, `frames`
+    has the result of every frame that ended in it, delivered or not.
 
-    >>> from neuralphy.ofdm import Transmitter
+    `estimator` is a channel estimator for OFDM. `sample_rate` gives frames their `time`.
+    `keep_symbols` makes packets carry their symbols, LLRs and cells, as failed frames always do.
+    `modems` are held beside the format's, and each header picks one. `without` switches off some
+    of `STAGES`.
+
+    >>> from neuralphy.ofdm import FrameFormat, Transmitter
     >>> format = FrameFormat(modem="qam-16", code="3/4")
     >>> [packet.payload for packet in Receiver(format).process(Transmitter(format).burst(b"hi"))]
     [b'hi']
@@ -43,41 +46,63 @@ class Receiver:
 
     def __init__(
         self,
-        format: FrameFormat,
-        estimator: EstimatorLike = "auto",
+        format: Format,
+        estimator: Any = "auto",
         sample_rate: float | None = None,
         keep_symbols: bool = False,
+        antennas: int = 1,
+        modems: Iterable[ModelLike] = (),
+        without: str | Iterable[str] = (),
     ) -> None:
-        self.format = format
         reuse_freed_memory()
+        self.format, self.keep_symbols = format, keep_symbols
+        self.antennas = integer("antennas", antennas, 1, MAX_ANTENNAS)
+        self.stages = stages_without(without)
         self.counters = Counters()
-        self.objection = ""
-        """Why the latest foreign frame could not be read."""
-        framing, self._layout = format.framing, format.layout
-        smoother = Smoother(framing, estimator)
-        self.estimator = smoother.estimator
-        self._detector = Detector(framing)
-        self._acquisition = Acquisition(framing)
-        self._header = HeaderReader(framing, smoother)
-        self._payload = PayloadReader(framing, smoother, keep_symbols)
-        # Any other decoder was made for another channel: a carrier is linear, with Gaussian noise.
-        if format.modem.for_carriers:
-            self.demapper = format.modem
-        self._timeline = Timeline(sample_rate)
-
-        self._lookback = self._detector.behind + self._acquisition.margin + TONE_LEAD
-        self._history = History(self._lookback - self._detector.position)
-        self._unread = self._reading = Frames.blank(0, self._layout.fft_len)
-
-    @property
-    def latest(self) -> tuple[Array, Array] | None:
+        self.frames: list[Frame] = []
+        self.latest: tuple[Array, Array] | None = None
         """The equalised symbols and the channel of a recent frame, even one that failed its CRC."""
-        return self._payload.latest
+        self.notices: list[str] = []
+        """What the user should know: decoders that were set aside, and unsupported headers."""
+        self.demodulator = format.demodulator(self.antennas, estimator, self.stages)
+        self._demappers: dict[Modem, Modem] = {}
+        for modem in (format.modem, *([modems] if isinstance(modems, str) else modems)):
+            self.hold(modem)
+        self._timeline = Timeline(sample_rate)
+        self._history = History(
+            self.demodulator.lookback - self.demodulator.position, self.antennas
+        )
+        self._unread: Sightings = self.demodulator.detect(self._history, 0)
+        self._reading = self._unread
+
+    def hold(self, modem: ModelLike) -> None:
+        """Also read the frames that are sent with `modem`, in place of one with the same points."""
+        held = demapper = resolve(modem, "modem")
+        self.format.codec.mode(held, self.format.code)
+        if not self.format.uses_decoder_of(held):
+            demapper = Constellation(held.points)
+            demapper.name = held.name
+            self._notify(
+                f"the decoder of {held.name} was trained for another channel than an equalised "
+                "carrier, so its points are decided by distance"
+            )
+        # Other threads read the dictionary, so it is replaced and never changed.
+        self._demappers = self._demappers | {self._held_as(held): demapper}
+
+    def release(self, modem: Modem) -> None:
+        """Count the frames that are sent with `modem` as foreign again. The format's own stays."""
+        if (held := self._held_as(modem)) is not self.format.modem:
+            self._demappers = {key: own for key, own in self._demappers.items() if key is not held}
+
+    def _held_as(self, modem: Modem) -> Modem:
+        return next(
+            (own for own in self._demappers if np.array_equal(own.points, modem.points)), modem
+        )
 
     @property
     def demapper(self) -> Modem:
-        """What decides the payload's symbols. It may be replaced at any time, from any thread."""
-        return self._payload.demapper
+        """What decides the symbols of the format's modem. It may be replaced from any thread."""
+        return self._demappers[self.format.modem]
 
     @demapper.setter
     def demapper(self, demapper: Modem) -> None:
@@ -87,21 +112,24 @@ class Receiver:
                 f"a demapper for M = {demapper.m}, N = {demapper.n} cannot read {modem.name}, "
                 f"which has M = {modem.m}, N = {modem.n}"
             )
-        self._payload.demapper = demapper
+        self._demappers = self._demappers | {modem: demapper}
+
+    @property
+    def objection(self) -> str:
+        prefix = "cannot read frames that were sent with "
+        return next((n.removeprefix(prefix) for n in self.notices[::-1] if prefix in n), "")
 
     def process(self, samples: ArrayLike) -> list[Packet]:
-        """The packets whose frames end in these samples, in order."""
-        array = np.asarray(samples)
-        if array.ndim != 1 or (array.dtype.kind != "c" and array.size):
-            raise InputError(
-                f"samples must be a complex vector, not {array.dtype} of shape {array.shape}"
-            )
-        packets = []
-        for start in range(0, len(array), _PIECE):
-            self._history.append(array[start : start + _PIECE])
+        """The packets whose frames end in these samples, in order.
+
+        `samples` is complex (n,), or (antennas, n).
+        """
+        array, results = self._checked(samples), []
+        for start in range(0, array.shape[1], _PIECE):
+            self._history.append(array[:, start : start + _PIECE])
             with one_thread():
-                packets += self._advance()
-        return packets
+                results += self._advance()
+        return self._published(results)
 
     def set_time(self, seconds: int, fraction: float) -> None:
         """Give the time of the next sample, as an `rx_time` tag does.
@@ -115,118 +143,204 @@ class Receiver:
         self._timeline.set_rate(self._history.end, sample_rate)
 
     def finish_early(self) -> list[Packet]:
-        """The packets of frames that lack only their last few samples, which the prefix repeats.
+        """The packets of frames that lack only a few last samples, which they can do without.
 
         This is for when no more samples may come. A frame that fails stays, and waits for them.
         """
-        frames = self._reading
-        missing = ends(frames, self._layout) - self._history.end
-        nearly = (frames.symbols == frames.total) & (missing <= self._layout.cp_len)
         packets = []
-        for row in np.flatnonzero(nearly):
-            early = frames[[row]]
-            early.window -= missing[row]
-            early.channel *= phasors(self._layout.carriers * -missing[row] / self._layout.fft_len)
-            packets += self._payload.read(self._history, early, int(early.total[0]))[0]
+        if len(frames := self._reading) and frames.whole.any():
+            frames = frames[frames.whole]
+            early = self.demodulator.shortened(frames, frames.end - self._history.end)
+            for rows in _batches(early):
+                packets += [r for r in self._read(early[rows]) if r.status == "delivered"]
         if packets:
-            self._reading = frames[~np.isin(frames.start, [packet.start for packet in packets])]
-        return self._delivered(packets)
+            self._reading = self._reading[~np.isin(self._reading.start, [p.start for p in packets])]
+        return self._published(self._counted(packets))
 
     def flush(self) -> list[Packet]:
         """End the stream: `finish_early`, and count the frames that remain as dropped."""
-        packets = self.finish_early()
+        self.finish_early()
         self.counters.found += len(self._unread)
-        self.counters.dropped += len(self._unread) + len(self._reading)
+        cut = _given_up(self._unread.joined(self._reading), "dropped", "the samples ended in it")
         self._unread = self._reading = self._unread[:0]
-        return packets
+        return self._published(self.frames + self._counted(cut))
 
-    def _advance(self) -> list[Packet]:
-        self._find()
-        self._read_headers()
-        packets = self._delivered(self._read_payloads())
-        oldest = self._detector.position - self._lookback
+    def _checked(self, samples: ArrayLike) -> Array:
+        array = np.asarray(samples)
+        shaped = array[None] if array.ndim == 1 else array
+        if shaped.shape[:-1] != (self.antennas,) or (array.dtype.kind != "c" and array.size):
+            shape = "vector" if self.antennas == 1 else f"array of shape ({self.antennas}, n)"
+            raise InputError(
+                f"samples must be a complex {shape}, not {array.dtype} of shape {array.shape}"
+            )
+        return shaped
+
+    def _advance(self) -> list[Frame]:
+        demodulator, history = self.demodulator, self._history
+        self._unread = self._unread.joined(demodulator.detect(history, history.end))
+        results = self._read_headers() + self._read_payloads()
+        results = self._counted(results)
+        oldest = demodulator.position
         for frames in self._unread, self._reading:
-            oldest = int((frames.start - self._layout.cp_len - TONE_LEAD).min(initial=oldest))
-        self._history.forget(oldest)
-        self._timeline.forget(oldest)
-        return packets
+            oldest = int(frames.start.min(initial=oldest))
+        history.forget(oldest - demodulator.lookback)
+        self._timeline.forget(oldest - demodulator.lookback)
+        return results
 
-    def _delivered(self, packets: list[Packet]) -> list[Packet]:
-        for packet in packets:
-            packet.time = self._timeline.time_at(packet.start)
-        self.counters.delivered += len(packets)
-        return sorted(packets, key=lambda packet: packet.start + packet.length)
-
-    def _find(self) -> None:
-        ahead = max(self._detector.ahead, self._acquisition.ahead)
-        proposals = self._detector.scan(self._history, self._history.end - ahead)
-        found = [self._unread]
-        for part in slices(len(proposals), self._acquisition.ahead):
-            frames = self._acquisition.acquire(self._history, proposals[part])
-            frames.symbols[:] = self.format.framing.head_symbols
-            found.append(frames)
-        self._unread = Frames.joined(found)
-
-    def _read_headers(self) -> None:
-        ready, self._unread = self._arrived(self._unread)
-        reading = [self._reading]
-        for part in slices(len(ready), self.format.framing.head_symbols * self._layout.symbol_len):
-            frames = ready[part]
-            readable, failed, objections = self._header.read(self._history, frames)
-            if objections:
-                self.objection = objections[-1]
-            self.counters.foreign += len(objections)
-            self._count_failures(frames[failed])
-            frames = frames[readable]
-            self.counters.found += int(failed.sum()) + len(objections)
-            self._extend(frames, frames.symbols + _FIRST_STRETCH // self._layout.symbol_len)
-            reading.append(frames)
-        if len(ready):
-            known, self._reading = len(self._reading), self._best_sightings(Frames.joined(reading))
+    def _read_headers(self) -> list[Frame]:
+        """Move frames from `_unread` to `_reading`. Returns the results of those that end here."""
+        results: list[Frame] = []
+        readable = []
+        while (arrived := self._unread.end <= self._history.end).any():
+            ready, self._unread = self._unread[arrived], self._unread[~arrived]
+            for rows in _batches(ready):
+                frames = ready[rows]
+                header = self.demodulator.header(self._history, frames)
+                llrs = self.format.header_modem.llr(header.symbols.ravel(), header.noise.ravel())
+                read = self.format.codec.decode_headers(
+                    llrs.reshape(len(frames), -1), list(self._demappers)
+                )
+                frames.size, frames.number = read.size, read.number
+                for mode, members in groups(read.mode.tolist()):
+                    if mode:
+                        readable.append(self._expecting(frames[members], mode))
+                    else:
+                        results += self._unreadable(frames, members, header, llrs, read.unsupported)
+        self.counters.found += len(results)
+        if readable:
+            known = len(self._reading)
+            self._reading = self._best_sightings(self._reading.joined(*readable))
             self.counters.found += len(self._reading) - known
+            for hopeless, reason in self._hopeless():
+                results += _given_up(self._reading[hopeless], "failed", reason)
+                self._reading = self._reading[~hopeless]
+        return results
 
-    def _read_payloads(self) -> list[Packet]:
-        packets: list[Packet] = []
+    def _expecting(self, frames: Sightings, mode: Any) -> Sightings:
+        frames.mode[:] = mode
+        frames.cells = self.format.payload_cells(mode, frames.size)
+        self.demodulator.expect_payload(frames)
+        return frames
+
+    def _hopeless(self) -> Iterable[tuple[Array, str]]:
+        """Frames in `_reading`, which is in order, whose headers ask for unbounded work."""
+        ends = self._reading.start.copy()
+        for mode, rows in groups(self._reading.mode.tolist()):
+            ends[rows] += self.format.length(mode, self._reading.cells[rows])
+        overlaps = np.searchsorted(self._reading.start, ends) - np.arange(len(ends)) - 1
+        long = ends - self._reading.start > MAX_SAMPLES
+        if long.any():
+            yield long, f"its header asks for more than {MAX_SAMPLES:,} samples"
+        if (overrun := overlaps[~long] >= _MOST_OVERLAPS).any():
+            yield overrun, "many other frames began inside it"
+
+    def _unreadable(
+        self,
+        frames: Sightings,
+        rows: Array,
+        header: Reception,
+        llrs: Array,
+        unsupported: dict[int, str],
+    ) -> list[Frame]:
+        """Try longer headers later, and give the results of the frames that have none left."""
+        foreign = np.isin(rows, list(unsupported))
+        longer = frames[rows]
+        again = self.demodulator.lengthen(longer) & ~foreign
+        self._unread = self._unread.joined(longer[again])
+        rows = rows[foreign | (~again & self.demodulator.is_frame(header, rows))]
+        if not len(rows):
+            return []
+        llrs = llrs.reshape(*header.symbols.shape, -1)[rows]
+        soft = self.format.header_modem.soft_symbols(llrs.reshape(-1, llrs.shape[2]))
+        mean, variance = (values.reshape(len(rows), -1) for values in soft)
+        columns = header.describe(rows, mean, variance, True) | {
+            "start": frames.start[rows].tolist(),
+            "symbols": header.symbols[rows],
+            "noise": header.noise[rows],
+            "llrs": llrs,
+        }
+        results = results_from(columns)
+        for row, result in zip(rows.tolist(), results, strict=True):
+            result.status, result.reason = "failed", "its header could not be read"
+            if row in unsupported:
+                result.status, result.reason = "foreign", f"it was sent with {unsupported[row]}"
+                self._notify(f"cannot read frames that were sent with {unsupported[row]}")
+        return results
+
+    def _read_payloads(self) -> list[Frame]:
+        results = []
+        while (arrived := self._reading.end <= self._history.end).any():
+            ready, self._reading = self._reading[arrived], self._reading[~arrived]
+            for rows in _batches(ready):
+                frames = ready[rows]
+                if frames.whole[0]:
+                    results += self._read(frames)
+                else:
+                    self.demodulator.follow(self._history, frames, self._header(frames))
+                    self._reading = self._reading.joined(frames)
+        return results
+
+    def _header(self, frames: Sightings) -> Array:
+        return self.format.header(frames.mode[0], frames.size, frames.number)
+
+    def _read(self, frames: Sightings) -> list[Frame]:
+        """The results of a batch of whole frames."""
+        modem = frames.mode[0].modem
+        demapper = self._demappers.get(modem, modem)
+        decoder = PayloadDecoder(self.format.codec, demapper, self.stages, self.keep_symbols)
+        reception = self.demodulator.payload(self._history, frames, self._header(frames))
+        results = decoder.decode(frames, reception, self.demodulator.alternatives)
+        assert decoder.latest is not None
+        self.latest = decoder.latest, results[-1].channel
+        return results
+
+    def _best_sightings(self, frames: Sightings) -> Sightings:
+        """In order, and of a frame that was found twice only the better sighting."""
+        order, names = (
+            np.argsort(frames.start, kind="stable"),
+            frames.size * NUMBERS + frames.number,
+        )
         while True:
-            ready, waiting = self._arrived(self._reading)
-            if not len(ready):
-                return packets
-            unfinished, whole = [waiting], ready.symbols == ready.total
-            for symbols, rows in batches(ready.symbols, self._layout.symbol_len):
-                if whole[rows].any():
-                    frames = ready[rows[whole[rows]]]
-                    read, failed = self._payload.read(self._history, frames, symbols)
-                    packets += read
-                    self._count_failures(failed)
-                if not whole[rows].all():
-                    frames = ready[rows[~whole[rows]]]
-                    self._payload.follow(self._history, frames, symbols)
-                    self._extend(frames, frames.symbols * _GROWTH)
-                    unfinished.append(frames)
-            self._reading = Frames.joined(unfinished)
-
-    def _arrived(self, frames: Frames) -> tuple[Frames, Frames]:
-        """The frames whose next stage has all its samples, and the others."""
-        ready = ends(frames, self._layout) <= self._history.end
-        return frames[ready], frames[~ready]
-
-    @staticmethod
-    def _extend(frames: Frames, symbols: Array) -> None:
-        frames.symbols = np.where(frames.total < 1.5 * symbols, frames.total, symbols)
-
-    def _best_sightings(self, frames: Frames) -> Frames:
-        """Of a frame that was found twice, such as half a symbol early too, the less noisy one."""
-        order, noise = np.argsort(frames.start, kind="stable"), frames.n0 / frames.gain**2
-        names = frames.size * NUMBERS + frames.number
-        while True:
-            close = np.diff(frames.start[order]) < self._layout.symbol_len
+            close = np.diff(frames.start[order]) < self.demodulator.resolution
             pairs = np.flatnonzero(close & (np.diff(names[order]) == 0))
             if not len(pairs):
-                return frames if len(order) == len(frames) else frames[order]
-            order = np.delete(order, pairs + (noise[order[pairs]] <= noise[order[pairs + 1]]))
+                return frames[order]
+            first_is_better = frames.quality[order[pairs]] >= frames.quality[order[pairs + 1]]
+            order = np.delete(order, pairs + first_is_better)
 
-    def _count_failures(self, frames: Frames) -> None:
-        if len(frames):
-            cut = self._timeline.cuts(frames.start, ends(frames, self._layout))
-            self.counters.dropped += cut
-            self.counters.failed += len(frames) - cut
+    def _counted(self, results: list[Frame]) -> list[Frame]:
+        counters = self.counters
+        for result in results:
+            result.time = self._timeline.time_at(result.start)
+            if result.status == "failed" and self._timeline.has_gap(result.start, result.length):
+                result.status, result.reason = "dropped", "samples are missing from it"
+            setattr(counters, result.status, getattr(counters, result.status) + 1)
+        return results
+
+    def _published(self, results: list[Frame]) -> list[Packet]:
+        self.frames = sorted(results, key=lambda result: result.start + result.length)
+        return [result for result in self.frames if result.status == "delivered"]
+
+    def _notify(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+
+def _batches(frames: Sightings) -> list[Array]:
+    keys = zip(frames.mode.tolist(), frames.group.tolist(), frames.whole.tolist(), strict=True)
+    return batches(keys, frames.end - frames.start)
+
+
+def _given_up(frames: Sightings, status: str, reason: str) -> list[Frame]:
+    """The results of frames whose payloads are not read."""
+    has_header = np.array([mode is not None for mode in frames.mode], bool)
+    return results_from(
+        {
+            "start": frames.start.tolist(),
+            "length": (frames.end - frames.start).tolist(),
+            "status": [status] * len(frames),
+            "reason": [reason] * len(frames),
+            "number": np.where(has_header, frames.number, -1).tolist(),
+            "mode": frames.mode,
+        }
+    )

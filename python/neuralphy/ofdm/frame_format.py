@@ -3,12 +3,12 @@
 from numpy.typing import ArrayLike
 
 from neuralphy.coding import CODES
-from neuralphy.errors import InputError, integer, one_of
+from neuralphy.errors import integer, one_of
+from neuralphy.link.codec import Mode
+from neuralphy.link.packet_codec import PacketCodec
 from neuralphy.models import ModelLike, resolve
-from neuralphy.modem import Modem, psk
-from neuralphy.ofdm.framing.base import Framing
-from neuralphy.ofdm.framing.own import OwnFraming
-from neuralphy.ofdm.framing.stock import StockFraming
+from neuralphy.modem import psk
+from neuralphy.ofdm.frame_map import FrameMap, Preamble
 from neuralphy.ofdm.layout import (
     OCCUPIED_CARRIERS,
     PILOT_CARRIERS,
@@ -17,13 +17,17 @@ from neuralphy.ofdm.layout import (
     Layout,
     PilotSets,
 )
+from neuralphy.ofdm.own_frame import OwnFrame
+from neuralphy.ofdm.stock_codec import StockCodec
+from neuralphy.ofdm.waveform import OfdmFormat
 
 
-class FrameFormat:
+class FrameFormat(OfdmFormat):
     """The frame of `digital.ofdm_tx`, from the same arguments; or our own, given a modem or a code.
 
-    `code` is "none", "1/2", "2/3" or "3/4". With a code and no modem, the modem is Gray PSK of
-    `bps_payload` bits. Our own frame does not use `bps_header` or `scramble_bits`.
+    `code` is one of `coding.CODES`, such as "none", the convolutional "3/4", or "ldpc-1/2". With a
+    code and no modem, the modem is Gray PSK of `bps_payload` bits. Our own frame does not use
+    `bps_header` or `scramble_bits`.
 
     >>> FrameFormat(bps_payload=2).samples(96), FrameFormat(modem="qam-64", code="3/4").samples(96)
     (960, 800)
@@ -44,7 +48,7 @@ class FrameFormat:
         modem: ModelLike | None = None,
         code: str | None = None,
     ) -> None:
-        self.layout = Layout(
+        self.layout = layout = Layout(
             fft_len,
             cp_len,
             occupied_carriers,
@@ -53,29 +57,20 @@ class FrameFormat:
             sync_word1,
             sync_word2,
         )
-        self.code = one_of("code", "none" if code is None else code, CODES)
-        self.is_stock = modem is None and self.code == "none"
-        self.framing: Framing
-        self.modem: Modem
+        code = one_of("code", "none" if code is None else code, CODES)
+        self.is_stock = modem is None and code == "none"
         if self.is_stock:
-            self.framing = StockFraming(self.layout, bps_header, bps_payload, scramble_bits)
-            self.modem = self.framing.modem
+            stock = StockCodec(layout.first_set_size, bps_header, bps_payload, scramble_bits)
+            self.preambles = (Preamble(layout.sync_words, 1, layout.fft_len // 2, (1,)),)
+            self._stock_map = FrameMap(layout, self.preambles[0], 1)
+            super().__init__(stock, stock.header_modem, stock.modem, code)
         else:
             if modem is None:
                 modem = psk(2 ** integer("without a modem, bps_payload", bps_payload, 1, 3))
-            self.modem = resolve(modem, "modem")
-            self.framing = OwnFraming(self.layout, self.modem, CODES.index(self.code))
-        self.max_bytes = self.framing.largest_size()
+            self._own = OwnFrame(layout)
+            self.preambles = self._own.preambles
+            codec = PacketCodec(layout.first_set_size)
+            super().__init__(codec, psk(2), resolve(modem, "modem"), code)
 
-    def checked_size(self, size: int) -> int:
-        if not 1 <= size <= self.max_bytes:
-            frame = "the stock frame" if self.is_stock else "a frame"
-            raise InputError(
-                f"a packet of {size:,} bytes cannot be sent: {frame} holds 1 to {self.max_bytes:,}"
-            )
-        return size
-
-    def samples(self, size: int) -> int:
-        """The length of the frame for a packet of `size` bytes."""
-        symbols = self.framing.symbol_count(self.checked_size(size), self.framing.code)
-        return int(symbols) * self.layout.symbol_len
+    def frame_map(self, mode: Mode) -> FrameMap:
+        return self._stock_map if self.is_stock else self._own.frame_map(mode)

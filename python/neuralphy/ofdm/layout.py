@@ -87,6 +87,12 @@ class Layout:
         """Complex64 (symbols, fft_len), zero off the pilots."""
         return self._pilot_rows.take(np.arange(symbols), axis=0, mode="wrap")
 
+    def has_cells_of(self, other: "Layout") -> bool:
+        """Whether the data and pilots are the same, whatever the prefix and the sync words."""
+        return np.array_equal(self._cycle, other._cycle) and np.array_equal(
+            self._pilot_rows, other._pilot_rows
+        )
+
     def _columns(self, name: str, sets: CarrierSets) -> list[Array]:
         half = self.fft_len // 2
         columns = []

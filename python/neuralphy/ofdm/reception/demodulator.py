@@ -1,90 +1,125 @@
-"""From a frame's samples to its cells."""
+"""The OFDM waveform's side of the receiver."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import fft
 
 from neuralphy.arrays import Array, phasors
+from neuralphy.link.batches import size_class, slices
+from neuralphy.link.codec import Mode
+from neuralphy.link.history import History
+from neuralphy.link.waveform import Demodulator
+from neuralphy.ofdm.estimators import EstimatorLike
+from neuralphy.ofdm.frame_map import FrameMap, Preamble
 from neuralphy.ofdm.layout import Layout
+from neuralphy.ofdm.reception.acquisition import Acquisition
+from neuralphy.ofdm.reception.chain import Chain, drifted
+from neuralphy.ofdm.reception.detector import Detector
+from neuralphy.ofdm.reception.equalised import Equalised
 from neuralphy.ofdm.reception.frames import Frames
-from neuralphy.ofdm.reception.history import History, windows
-from neuralphy.ofdm.reception.maths import oscillators
-from neuralphy.ofdm.reception.tones import shows_tone, strongest_tones
+from neuralphy.ofdm.reception.header import read_header, words_agree
+from neuralphy.ofdm.reception.interference import ToneCanceller
+from neuralphy.ofdm.reception.payload import Payload, read_payload
 
-MAX_CLOCK = 1e-3
-TONE_LEAD = 768
-"""A tone is also measured on this many samples before a frame, where the air may be quiet."""
-
-
-def ends(frames: Frames, layout: Layout) -> Array:
-    """The position after the last FFT window that each frame's next stage reads."""
-    last = np.rint((frames.symbols - 1) * layout.symbol_len * (1 + frames.clock))
-    return frames.window + last.astype(np.int64) + layout.fft_len
+# The clock is measured on this many samples, over which it cannot slip far, and then on stretches
+# that grow by this factor.
+_FIRST_STRETCH, _GROWTH = 5000, 4
 
 
-class Demodulator:
-    """The FFT windows of some frames, padded with zeros to `symbols`, at their offset and clock."""
+class OfdmDemodulator(Demodulator):
+    """Detection, acquisition, header and payload.
 
-    def __init__(self, layout: Layout, frames: Frames, symbols: int) -> None:
-        self._layout, self._frames = layout, frames
-        self._occupancy = len(layout.used) / layout.fft_len
-        self._within = np.arange(symbols) < frames.symbols[:, None]
-        exact = np.arange(symbols) * layout.symbol_len * (1 + frames.clock[:, None])
-        times = np.rint(exact).astype(np.int64)
-        self._width = int(symbols * layout.symbol_len * (1 + 2 * MAX_CLOCK))
-        self._places = times + self._width * np.arange(len(frames))[:, None]
-        # Half a cycle a sample puts the carriers in centred order.
-        self._mixers = oscillators(0.5 - frames.offset, layout.fft_len)[:, None, :]
-        turns = (phasors(-frames.offset[:, None] * times) * frames.gain[:, None]) * self._within
-        self._turns = turns[:, :, None]
-        if frames.clock.any():
-            late = ((exact - times) / layout.fft_len).astype(np.float32)
-            self._turns = self._turns * phasors(late[:, :, None] * layout.carriers.astype("f4"))
+    Until its header is read, a frame's `group` is the preamble and header length that it is tried
+    with. After that, it is the size class of its symbols.
+    """
 
-    def samples(self, history: History) -> Array:
-        """Each frame from its first window on, without its DC and its tone."""
-        frames = self._frames
-        x = history.rows(frames.window, self._width)
-        x -= frames.dc[:, None]
-        if frames.toned.any():
-            toned = np.flatnonzero(frames.toned)
-            rows, tones = strongest_tones(*self._led(history, toned), self._occupancy, True)
-            x[toned[rows]] -= tones[:, TONE_LEAD:]
-        return x
+    alternatives = Payload.ALTERNATIVES
 
-    def toned(self, history: History) -> Array:
-        """The rows in which `samples` would find a tone, if it looked."""
-        return shows_tone(*self._led(history, np.arange(len(self._frames))), self._occupancy)
+    def __init__(
+        self,
+        layout: Layout,
+        preambles: Sequence[Preamble],
+        frame_map: Callable[[Mode], FrameMap],
+        antennas: int,
+        estimator: EstimatorLike,
+        stages: frozenset[str],
+    ) -> None:
+        self._layout, self._frame_map = layout, frame_map
+        self.chain = chain = Chain(layout, preambles[0], estimator, stages)
+        self._none = Frames(0, antennas, layout.fft_len)
+        self._heads: list[FrameMap] = []
+        self._searches: list[tuple[Detector, Acquisition, int]] = []
+        for preamble in preambles:
+            detector = Detector(layout, preamble, notch="tone" in stages)
+            acquisition = Acquisition(layout, preamble, chain.tones)
+            self._searches.append((detector, acquisition, len(self._heads)))
+            self._heads += [FrameMap(layout, preamble, n) for n in preamble.header_symbols]
+        before = max(search.behind + match.margin for search, match, _ in self._searches)
+        self.lookback = before + ToneCanceller.LEAD + layout.cp_len
+        self.resolution = layout.symbol_len
 
-    def _led(self, history: History, rows: Array) -> tuple[Array, Array]:
-        """Frames with the samples before them and without their DC, and which samples count."""
-        frames = self._frames[rows]
-        x = history.rows(frames.window - TONE_LEAD, TONE_LEAD + self._width)
-        lengths = ends(frames, self._layout) - frames.window
-        # Zeros stand for samples that are missing.
-        counted = (x != 0) & (np.arange(-TONE_LEAD, self._width) < lengths[:, None])
-        return x - frames.dc[:, None], counted
+    @property
+    def position(self) -> int:
+        return min(detector.position for detector, _, _ in self._searches)
 
-    def cells(self, x: Array) -> Array:
-        """Complex64 (frames, symbols, fft_len), centred. White noise keeps its power."""
-        bodies = windows(x, self._layout.fft_len)[self._places]
-        bodies *= self._mixers
-        cells = fft.fft(bodies, norm="ortho", overwrite_x=True)
-        cells *= self._turns
-        return cells
+    def detect(self, history: History, end: int) -> Frames:
+        found = []
+        for detector, acquisition, group in self._searches:
+            proposals = detector.scan(history, end - max(detector.ahead, acquisition.ahead))
+            for part in slices(len(proposals), acquisition.ahead):
+                frames = acquisition.acquire(history, proposals[part])
+                frames.group[:] = group
+                frames.read_to(self._heads[group].head_symbols, self._layout)
+                found.append(frames)
+        return self._none.joined(*found)
 
-    def cells_of_dc(self) -> Array:
-        """What `cells` gives for samples that are all 1."""
-        return fft.fft(self._mixers, norm="ortho") * self._turns
+    def header(self, history: History, frames: Frames) -> Equalised:
+        return read_header(self.chain, history, frames, self._heads[frames.group[0]])
 
-    def tones(self, residuals: Array) -> Array:
-        """The tone in each frame's samples, or zeros, from the errors that it left in the cells."""
-        bodies = fft.ifft(residuals * self._turns.conj(), norm="ortho", overwrite_x=True)
-        bodies *= self._mixers.conj() / self._frames.gain[:, None, None] ** 2
-        x = np.zeros((len(bodies), self._width), np.complex64)
-        counted = np.zeros(x.shape, bool)
-        windows(x, self._layout.fft_len)[self._places] = bodies
-        windows(counted, self._layout.fft_len)[self._places[self._within]] = True
-        rows, tones = strongest_tones(x, counted, self._occupancy)
-        x[:] = 0
-        x[rows] = tones
-        return x
+    def lengthen(self, frames: Frames) -> Array:
+        tried, *later = self._heads[frames.group[0] :]
+        longer = bool(later) and later[0].preamble is tried.preamble
+        if longer:
+            frames.group = frames.group + 1
+            frames.read_to(later[0].head_symbols, self._layout)
+        return np.full(len(frames), longer)
+
+    def is_frame(self, header: Equalised, rows: Array) -> Array:
+        return words_agree(header, rows)
+
+    def expect_payload(self, frames: Frames) -> None:
+        frame_map = self._frame_map(frames.mode[0])
+        if frame_map.head_gain != 1:
+            frames.ls, frames.channel = (
+                response * np.float32(1 / frame_map.head_gain)
+                for response in (frames.ls, frames.channel)
+            )
+        self._extend(frames, frame_map.head_symbols + _FIRST_STRETCH // self._layout.symbol_len)
+
+    def follow(self, history: History, frames: Frames, header: Array) -> None:
+        frame_map = self._frame_map(frames.mode[0])
+        cells, known = self.chain.cells(history, frames), frame_map.known(header, frames.symbols)
+        moved = drifted(frames, self.chain.drift(frames, frame_map, cells, known))
+        frames.offset, frames.clock = moved.offset, moved.clock
+        self._extend(frames, frames.symbols * _GROWTH)
+
+    def payload(self, history: History, frames: Frames, header: Array) -> Payload:
+        frame_map = self._frame_map(frames.mode[0])
+        known = frame_map.known(header, frames.symbols)
+        return read_payload(self.chain, history, frames, frame_map, known, frames.has_tone)
+
+    def shortened(self, frames: Frames, missing: Array) -> Frames:
+        """The prefix repeats a symbol's last samples, so the windows can move back into it."""
+        layout, nearly = self._layout, missing <= self._layout.cp_len
+        frames, missing = frames[nearly], missing[nearly]
+        turns = phasors(layout.carriers * -missing[:, None] / layout.fft_len)[:, None]
+        return frames.replaced(
+            window=frames.window - missing, end=frames.end - missing, channel=frames.channel * turns
+        )
+
+    def _extend(self, frames: Frames, symbols: Array | int) -> None:
+        """Read about so many symbols next, or all if few would be left."""
+        total = self._frame_map(frames.mode[0]).symbols(frames.cells)
+        frames.whole = total < 1.5 * symbols
+        frames.read_to(np.where(frames.whole, total, symbols), self._layout)
+        frames.group = size_class(frames.symbols)

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from neuralphy.arrays import Array
-from neuralphy.ofdm.framing.base import Framing
-from neuralphy.ofdm.reception.history import History
-from neuralphy.ofdm.reception.maths import TINY, power
+from neuralphy.link.history import History
+from neuralphy.link.maths import TINY, power, window_sums
+from neuralphy.ofdm.frame_map import Preamble
+from neuralphy.ofdm.layout import Layout
 
 _FALSE_ALARMS = 3e-4  # For each window of noise. They cost only time.
-_WEAKEST_SNR = 0.25  # On a carrier. No weaker frame can be read, however long its preamble.
 _FALL = 0.7
 _ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
 _TONE_MEMORY = 64  # In symbols.
@@ -20,18 +20,19 @@ _STRETCH = 1 << 15
 class Detector:
     """Proposes the starts of frames, to within a fraction of a symbol.
 
-    The score is the squared correlation coefficient of a window and the one fft_len / 2 later
+    The score is the squared correlation coefficient of a window and the one a period later
     (Schmidl and Cox), which DC does not change. A steady tone holds it high, so it counts only
-    where it falls again. Where it has been held high, it is also taken behind a notch.
+    where it falls again. With `notch`, where it has been held high it is also taken behind a
+    one-tap prediction filter, which cancels the tone.
     """
 
-    def __init__(self, framing: Framing) -> None:
-        layout = framing.layout
-        self._lag = lag = layout.fft_len // 2
-        self._hop = hop = max(hop for hop in range(1, lag // 4 + 1) if lag % hop == 0)
-        self._window = (framing.periodic_words * layout.symbol_len - lag) // hop
+    def __init__(self, layout: Layout, preamble: Preamble, notch: bool = True) -> None:
+        self._lag = lag = preamble.period
+        self._notch = notch
+        self._hop = hop = max(hop for hop in range(1, max(lag // 4, 1) + 1) if lag % hop == 0)
+        self._window = (preamble.periodic_words * layout.symbol_len - lag) // hop
         self._reach = self._window // 2
-        snr = _WEAKEST_SNR * len(layout.used) / layout.fft_len
+        snr = preamble.weakest_snr * len(layout.used) / layout.fft_len
         self._threshold = max(
             -math.expm1(math.log(_FALSE_ALARMS) / (self._window * hop)), (snr / (1 + snr)) ** 2
         )
@@ -54,7 +55,7 @@ class Detector:
 
     def _scores(self, x: Array, hops: int) -> Array:
         """From `reach` hops before `position` to `reach` hops after the next `hops`."""
-        window, now = self._window, self._centred(x[1:])
+        window, now = self._window, self._centred(x[:, 1:])
         repeated, (energy, floor) = self._covariance(now, now, self._lag), self._energy(now)
         plain = _coefficients(repeated, energy + floor)
         scores = self._falling(plain)
@@ -62,7 +63,7 @@ class Detector:
         # One preamble cannot raise the score both a window before and a window after.
         held = np.minimum(plain[: -2 * window], plain[2 * window :]) > self._threshold
         first = self.position - self._reach * self._hop
-        if held.any() or first - self._last_tone < self._memory:
+        if self._notch and (held.any() or first - self._last_tone < self._memory):
             positions = first + self._hop * np.arange(len(held))
             last_tones = np.maximum.accumulate(np.where(held, positions, self._last_tone))
             self._last_tone = int(last_tones[hops - 1])
@@ -74,7 +75,7 @@ class Detector:
         self, x: Array, now: tuple[Array, ...], repeated: Array, energy: Array, floor: Array
     ) -> Array:
         """The scores of x[n] - a x[n - 1], where a best predicts each window's samples."""
-        lag, before = self._lag, self._centred(x[:-1])
+        lag, before = self._lag, self._centred(x[:, :-1])
         neighbours = self._halves(self._covariance(before, now, 0))
         a = neighbours / (self._energy(before)[0] + floor)
         repeated = repeated + power(a) * self._covariance(before, before, lag)
@@ -88,9 +89,9 @@ class Detector:
     def _covariance(self, first: tuple[Array, ...], second: tuple[Array, ...], lag: int) -> Array:
         """Σ conj(first[n]) · second[n + lag] over each window, both less their means."""
         (_, conjugates, first_sums), (x, _, second_sums) = first, second
-        sums = self._sums(conjugates[: len(x) - lag] * x[lag:])
-        means = first_sums[: len(sums)].conj() * np.float32(1 / (self._window * self._hop))
-        return sums - means * second_sums[lag // self._hop :]
+        sums = self._sums(conjugates[:, : x.shape[1] - lag] * x[:, lag:])
+        means = first_sums[:, : sums.shape[1]].conj() * np.float32(1 / (self._window * self._hop))
+        return sums - means * second_sums[:, lag // self._hop :]
 
     def _energy(self, signal: tuple[Array, ...]) -> tuple[Array, Array]:
         """About the mean, and how much of it may be rounding."""
@@ -101,15 +102,10 @@ class Detector:
 
     def _halves(self, sums: Array) -> Array:
         shift = self._lag // self._hop
-        return (sums[:-shift] + sums[shift:]) * np.float32(0.5)
+        return (sums[:, :-shift] + sums[:, shift:]) * np.float32(0.5)
 
     def _sums(self, values: Array) -> Array:
-        hops = values.reshape(-1, self._hop) @ self._ones
-        count = len(hops) - self._window + 1
-        sums = hops[:count].copy()
-        for shift in range(1, self._window):
-            sums += hops[shift : shift + count]
-        return sums
+        return window_sums(values.reshape(len(values), -1, self._hop) @ self._ones, self._window)
 
     def _falling(self, scores: Array) -> Array:
         now, later = scores[self._window : -self._window], scores[2 * self._window :]
@@ -123,4 +119,10 @@ class Detector:
 
 
 def _coefficients(covariances: Array, energies: Array) -> Array:
-    return np.square(np.abs(covariances) / energies)
+    """The score of the best antenna, or of all together: (antennas, n) to (n,)."""
+    coefficients = covariances * (1 / energies)
+    scores = power(coefficients)
+    if len(scores) == 1:
+        return scores[0]
+    # An interferer makes the antennas' noise alike, so their sum is not trusted in full.
+    return np.maximum(scores.max(axis=0), power(coefficients.sum(axis=0)) / len(scores) ** 1.5)

@@ -1,108 +1,89 @@
-"""Measuring the preamble and reading the header."""
-
-from dataclasses import replace
-from typing import NamedTuple
+"""Measuring the preamble, and equalising the header."""
 
 import numpy as np
 
 from neuralphy.arrays import Array, phasors
-from neuralphy.ofdm.framing.base import Framing
-from neuralphy.ofdm.reception.channel import (
-    Smoother,
-    equalise,
-    fit_interference,
-    is_significant,
-    sound,
-)
-from neuralphy.ofdm.reception.demodulator import Demodulator
+from neuralphy.link.history import History
+from neuralphy.link.maths import energy, power
+from neuralphy.ofdm.frame_map import FrameMap
+from neuralphy.ofdm.reception.chain import Chain, drifted
+from neuralphy.ofdm.reception.channel import Fit, least_squares
+from neuralphy.ofdm.reception.equalised import Equalised
 from neuralphy.ofdm.reception.frames import Frames
-from neuralphy.ofdm.reception.history import History
-from neuralphy.ofdm.reception.maths import energy, power
+from neuralphy.ofdm.reception.interference import fit_amount
+from neuralphy.ofdm.reception.windows import FftWindows
 
-_AGREEMENT = 0.65  # The correlation of two sync words that noise reaches once in 100,000.
+_FALSE_AGREEMENTS = 1e-6
 _TONE_GAIN = 0.8
+_STEADY_SYMBOLS = 3  # The preamble's offset holds the phase through a header of this length.
 
 
-class Verdicts(NamedTuple):
-    """A row that is not readable, failed or foreign held no frame."""
+def read_header(chain: Chain, history: History, frames: Frames, frame_map: FrameMap) -> Equalised:
+    """The header's cells. It sets the DC, offset, channel, noise and quality of `frames`."""
+    if frames.has_tone.any():
+        frames.has_tone[frames.has_tone] = _tones_are_real(
+            chain, history, frames[frames.has_tone], frame_map
+        )
+    cells, fit = _measure_preamble(chain, history, frames, frame_map)
+    frames.ls, frames.n0, frames.channel = fit.ls, fit.n0, chain.estimator.response(fit)
+    known = frame_map.known(np.zeros((len(frames), 1)), frames.symbols)
+    if frame_map.header_symbols > _STEADY_SYMBOLS:
+        drift = chain.drift(frames, frame_map, cells, known)
+        cells *= drift.correction
+        frames.offset = drifted(frames, drift).offset
+        frames.channel = chain.estimator.response(chain.fit_known(cells, known))
+    frames.quality = (energy(frames.channel) / frames.n0).sum(axis=1)
+    places, noise = frame_map.header_places, fit.carrier_noise()
+    return Equalised(chain, frame_map, frames, cells, known, places, noise)
 
-    readable: Array
-    failed: Array
-    objections: list[str]
-    """Why each foreign frame cannot be read."""
+
+def words_agree(header: Equalised, rows: Array) -> Array:
+    """Whether the start and the end of the preamble show one channel, as a real frame's do."""
+    words = header.frame_map.preamble.words
+    split = len(words) - -(-len(words) // 3)
+    if not split:
+        return np.ones(len(rows), bool)
+    columns = np.flatnonzero(words[:split].any(axis=0) & words[split:].any(axis=0))
+    responses = (header.cells[rows, :, : len(words)] * words.conj())[..., columns]
+    first, second = responses[:, :, :split].sum(axis=2), responses[:, :, split:].sum(axis=2)
+    chance = 1 - _FALSE_AGREEMENTS ** (1 / max(len(columns) - 1, 1))
+    shared = power((first * second.conj()).sum(axis=2))
+    return (shared > chance * energy(first) * energy(second)).any(axis=1)
 
 
-class HeaderReader:
-    def __init__(self, framing: Framing, smoother: Smoother) -> None:
-        self._framing, self._smoother = framing, smoother
-        self._words = framing.preamble[None]
+def _tones_are_real(chain: Chain, history: History, frames: Frames, frame_map: FrameMap) -> Array:
+    """A peak of the channel can lift a carrier of the preamble until it looks like a tone.
 
-    def read(self, history: History, frames: Frames) -> Verdicts:
-        """Fill in the channel and the header of `frames`."""
-        framing = self._framing
-        if frames.toned.any():
-            frames.toned[frames.toned] = self._tones_are_real(history, frames[frames.toned])
-        cells, n0 = self._measured(history, frames)
-        columns = framing.header_cells % framing.layout.fft_len
-        received = cells.reshape(len(frames), -1).take(framing.header_cells, axis=1)
-        symbols, noise = equalise(received, frames.channel, n0, columns)
-        llrs = framing.header_modem.llr(symbols.reshape(-1), noise.reshape(-1))
-        headers, readable, objections = framing.read_headers(llrs.reshape(len(frames), -1))
-        frames.size, frames.number = headers.size, headers.number
-        frames.code = np.where(readable, headers.code, 0)
-        frames.total = framing.symbol_count(frames.size, frames.code)
-        head_gains = framing.head_gains(frames.code)[:, None]
-        frames.ls /= head_gains
-        frames.channel /= head_gains
-        failed = ~readable
-        failed[list(objections)] = False
-        if failed.any():
-            failed[failed] = self._words_agree(cells[failed])
-        return Verdicts(readable, failed, list(objections.values()))
+    Taking out a real tone makes the sync words agree better.
+    """
+    plain, cancelled = (
+        _measure_preamble(chain, history, frames.replaced(has_tone=flags), frame_map)[1].n0
+        for flags in (~frames.has_tone, frames.has_tone)
+    )
+    return (cancelled < _TONE_GAIN * plain).any(axis=1)
 
-    def _tones_are_real(self, history: History, frames: Frames) -> Array:
-        """A peak of the channel can lift a carrier of the preamble until it looks like a tone.
 
-        Taking out a real tone makes the sync words agree better.
-        """
-        plain = replace(frames, toned=~frames.toned)
-        self._measured(history, plain)
-        self._measured(history, frames)
-        return frames.n0 < _TONE_GAIN * plain.n0
+def _measure_preamble(
+    chain: Chain, history: History, frames: Frames, frame_map: FrameMap
+) -> tuple[Array, Fit]:
+    """Refine the DC and offset of `frames`. Returns the head's cells, and the preamble's fit."""
+    layout, words = chain.layout, frame_map.preamble.words[None]
+    count, windows = words.shape[1], FftWindows(layout, frames)
+    cells, of_dc = windows.cells(chain.samples(history, frames, windows)), windows.cells(1)
 
-    def _words_agree(self, cells: Array) -> Array:
-        """Whether the last two sync words show one channel, as those of a real frame do."""
-        last = self._words.shape[1]
-        words = self._words[:, -2:]
-        responses = cells[:, last - words.shape[1] : last] * words.conj() * words.all(axis=1)
-        first, second = responses[:, 0], responses[:, -1]
-        shared = np.abs((first * second.conj()).sum(axis=1))
-        return shared >= _AGREEMENT * np.sqrt(energy(first) * energy(second))
+    # A carrier offset moves DC onto a data carrier, where a plain mean cannot tell it apart.
+    dc = np.zeros_like(frames.dc)
+    if "dc" in chain.stages:
+        fit = least_squares(cells[:, :, :count], words, count, layout.used)
+        dc = fit_amount(fit, words, of_dc[:, :, :count], frames.dc)
+    cells -= (dc - frames.dc)[..., None, None] * of_dc
+    frames.dc = dc
 
-    def _measured(self, history: History, frames: Frames) -> tuple[Array, Array]:
-        """Measure the DC, offset and channel. Returns the head's cells and each carrier's noise."""
-        layout, words = self._framing.layout, self._words
-        count, symbols = words.shape[1], self._framing.head_symbols
-        demodulator = Demodulator(layout, frames, symbols)
-        cells, dc_cells = demodulator.cells(demodulator.samples(history)), demodulator.cells_of_dc()
-
-        # A carrier offset moves DC onto a data carrier, where a plain mean cannot tell it apart.
-        sounding = sound(cells[:, :count], words, layout.used, count)
-        more_dc, evidence = fit_interference(sounding, words, dc_cells[:, :count])
-        dc = frames.dc + more_dc
-        left = energy(sounding.residuals) - power(more_dc) * evidence
-        dc *= is_significant(dc, evidence, left / (words.size - len(self._smoother.sounded)))
-        cells -= (dc - frames.dc)[:, None, None] * dc_cells
-        frames.dc = dc
-
-        responses = cells[:, :count] * words.conj()
-        turn = np.angle(np.einsum("fsk,fsk->f", responses[:, 1:], responses[:, :-1].conj()))
-        more_offset = turn / (2 * np.pi * layout.symbol_len)
-        middles = np.arange(symbols) * layout.symbol_len + layout.fft_len / 2
-        cells *= phasors(-more_offset[:, None] * middles)[:, :, None]
-        frames.offset = frames.offset + more_offset
-
-        sounding = sound(cells[:, :count], words, layout.used, count)
-        frames.ls, frames.n0 = sounding.ls, sounding.n0
-        frames.channel = self._smoother.response(sounding.ls, sounding.weights, sounding.n0)
-        return cells, sounding.carrier_noise(max(count - 1, 1))
+    # Words that lie further apart give the offset more finely.
+    gap, responses = -(-count // 3), cells[:, :, :count] * words.conj()
+    turn = np.einsum("fask,fask->f", responses[:, :, gap:], responses[:, :, :-gap].conj())
+    more = np.angle(turn) / (2 * np.pi * gap * layout.symbol_len)
+    middles = np.arange(cells.shape[2]) * layout.symbol_len + layout.fft_len / 2
+    cells *= phasors(-more[:, None] * middles)[:, None, :, None]
+    frames.offset = frames.offset + more
+    return cells, least_squares(cells[:, :, :count], words, count, layout.used)

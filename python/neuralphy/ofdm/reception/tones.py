@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from neuralphy.arrays import Array
-from neuralphy.ofdm.reception.maths import TINY, energy, oscillators, power
+from neuralphy.link.maths import TINY, energy, oscillators, power
 
 _PROMINENCE = 12  # Noise alone puts this many times its mean into one bin in 160,000.
 _STEPS = 4

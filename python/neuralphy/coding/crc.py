@@ -1,4 +1,4 @@
-"""Scrambling sequences, and the repair of a few wrong bits against a CRC."""
+"""The CRC-32 as parity checks, and Chase decoding of a few wrong bits against a CRC."""
 
 import functools
 
@@ -7,19 +7,9 @@ import numpy as np
 from neuralphy.arrays import Array
 
 CRC_BYTES = 4
-REPAIRED_BITS = 8
+CHASE_BITS = 8
 """Every pattern of errors in this many of the least certain bits is tried against the CRC."""
 _CRC32_POLYNOMIAL = 0xEDB88320
-
-
-@functools.cache
-def lfsr_bits(mask: int, seed: int, degree: int, count: int) -> Array:
-    """What `digital.lfsr(mask, seed, degree)` gives: uint8 (count,)."""
-    bits, state = bytearray(count), seed
-    for index in range(count):
-        bits[index] = state & 1
-        state = state >> 1 | ((state & mask).bit_count() & 1) << degree
-    return np.frombuffer(bytes(bits), np.uint8)
 
 
 def crc32_checks(length: int) -> Array:
@@ -39,16 +29,16 @@ def _crc32_checks(length: int) -> Array:
     return np.array(checks[::-1], np.uint32).reshape(-1, 8)
 
 
-def repair(llrs: Array, syndromes: Array, checks: Array) -> tuple[Array, Array]:
-    """The likeliest flips of uncertain bits that clear each frame's syndrome (Chase decoding).
+def chase(llrs: Array, syndromes: Array, checks: Array) -> tuple[Array, Array]:
+    """The likeliest flips of uncertain bits that clear each frame's syndrome.
 
     `llrs` is (frames, n), and `checks` (n,) says how each bit changes the syndrome. Returns the
     flips, uint8 (frames, n), and whether they clear it, (frames,).
     """
     certainty = np.abs(llrs)
     rows = np.arange(len(llrs))[:, None]
-    weakest = np.argpartition(certainty, REPAIRED_BITS, axis=1)[:, :REPAIRED_BITS]
-    left = np.empty((1 << REPAIRED_BITS, len(llrs)), np.uint32)
+    weakest = np.argpartition(certainty, CHASE_BITS - 1, axis=1)[:, :CHASE_BITS]
+    left = np.empty((1 << CHASE_BITS, len(llrs)), np.uint32)
     left[0] = syndromes
     for bit, check in enumerate(checks[weakest.T]):
         np.bitwise_xor(left[: 1 << bit], check, out=left[1 << bit : 2 << bit])
@@ -59,4 +49,4 @@ def repair(llrs: Array, syndromes: Array, checks: Array) -> tuple[Array, Array]:
     return flips, cleared
 
 
-_PATTERNS = (np.arange(1 << REPAIRED_BITS)[:, None] >> np.arange(REPAIRED_BITS) & 1).astype("f4")
+_PATTERNS = (np.arange(1 << CHASE_BITS)[:, None] >> np.arange(CHASE_BITS) & 1).astype("f4")

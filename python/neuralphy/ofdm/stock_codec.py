@@ -1,13 +1,16 @@
-"""The frame of `digital.ofdm_tx`."""
+"""The bit layer of the frame of `digital.ofdm_tx`."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from neuralphy.arrays import Array, from_bits, to_bits
+from neuralphy.coding import Uncoded
+from neuralphy.coding.crc import CRC_BYTES, chase
+from neuralphy.coding.scrambling import lfsr_bits
 from neuralphy.errors import InputError, integer
-from neuralphy.modem import Constellation
-from neuralphy.ofdm.framing.base import UNCODED, Framing, Headers
-from neuralphy.ofdm.framing.bits import CRC_BYTES, lfsr_bits, repair
-from neuralphy.ofdm.layout import Layout
+from neuralphy.link.codec import Codec, Headers, Mode, is_convincing
+from neuralphy.modem import Constellation, Modem
 
 _FIELD_BITS = 12
 _HEADER_BITS = 2 * _FIELD_BITS + 8
@@ -47,54 +50,65 @@ _CHECKS = np.array(
 )
 
 
-class StockFraming(Framing):
-    """One header symbol: 12 bits of length, 12 of number and a CRC-8, lowest bit first."""
+class StockCodec(Codec):
+    """One header symbol: 12 bits of length, 12 of number and a CRC-8, lowest bit first.
 
-    max_bytes = (1 << _FIELD_BITS) - 1 - CRC_BYTES
+    If its `cells` hold fewer bits, stock cuts the header short, and so do we.
+    """
+
     bit_order = "little"
-    periodic_words = 1
 
-    def __init__(self, layout: Layout, bps_header: int, bps_payload: int, scramble: bool) -> None:
-        header_modem = _constellation("bps_header", bps_header)
-        modem = _constellation("bps_payload", bps_payload)
-        super().__init__(layout, layout.sync_words, header_modem, 1, modem, 1.0, UNCODED)
-        room = layout.first_set_size * header_modem.bits_per_symbol
-        if room < _FIELD_BITS:
+    def __init__(self, cells: int, bps_header: int, bps_payload: int, scramble: bool) -> None:
+        self.header_modem = _constellation("bps_header", bps_header)
+        self.modem = _constellation("bps_payload", bps_payload)
+        self._mode = Mode(self.modem, "none", Uncoded())
+        room = cells * self.header_modem.bits_per_symbol
+        self.max_bytes = (1 << min(room, _FIELD_BITS)) - 1 - CRC_BYTES
+        if self.max_bytes < 1:
             raise InputError(
-                f"the stock header needs at least {_FIELD_BITS} bits in its one symbol, but the "
-                f"first set of occupied_carriers holds {room}"
+                "the stock header needs at least 3 bits in its one symbol to state a length, but "
+                f"the first set of occupied_carriers holds {room}"
             )
-        # With few carriers stock cuts its header short, the CRC first.
         self._sent = min(room, _HEADER_BITS)
         self._checked = (1 << max(self._sent - 2 * _FIELD_BITS, 0)) - 1
         self._header_mask = lfsr_bits(_SCRAMBLER_MASK, _HEADER_SEED * bool(scramble), 7, room)
         sequence = lfsr_bits(_SCRAMBLER_MASK, _PAYLOAD_SEED * bool(scramble), 7, 8 << _FIELD_BITS)
         self._sequence = np.packbits(sequence, bitorder="little")
 
-    def _header_bits(self, headers: Headers) -> Array:
-        fields = headers.size + CRC_BYTES | headers.number << _FIELD_BITS
-        word = fields | self._syndromes(to_bits(fields, 24)[:, ::-1]).astype(np.int64) << 24
-        bits = np.tile(self._header_mask, (len(word), 1))
-        bits[:, : self._sent] ^= to_bits(word, self._sent)[:, ::-1]
-        return bits
+    def mode(self, modem: Modem, code: str) -> Mode:
+        if modem is not self.modem or code != "none":
+            raise InputError(
+                "the stock frame's header names no modem or code, so they cannot change; "
+                "give both ends a modem or a code to use our own frame"
+            )
+        return self._mode
 
-    def _parse_headers(self, llrs: Array) -> tuple[Headers, Array, Array]:
+    def encode_headers(self, mode: Mode, sizes: Array, numbers: Array, length: int) -> Array:
+        fields = sizes + CRC_BYTES | numbers << _FIELD_BITS
+        word = fields | self._syndromes(to_bits(fields, 24)[:, ::-1]).astype(np.int64) << 24
+        return self._masked(to_bits(word, self._sent)[:, ::-1])
+
+    def decode_headers(self, llrs: Array, modems: Sequence[Modem]) -> Headers:
         soft = llrs[:, : self._sent]
         word = (soft > 0) ^ self._header_mask[: self._sent]
         syndromes = self._syndromes(word)
-        passed = syndromes == 0
-        if not passed.all():
-            rows, checks = np.flatnonzero(~passed), _CHECKS[: self._sent] & self._checked
-            flips, passed[rows] = repair(soft[rows], syndromes[rows], checks)
+        sound = syndromes == 0
+        if not sound.all():
+            rows, checks = np.flatnonzero(~sound), _CHECKS[: self._sent] & self._checked
+            flips, sound[rows] = chase(soft[rows], syndromes[rows], checks)
             word[rows] ^= flips
         number, length = np.divmod(from_bits(word[:, :24][:, ::-1]), 1 << _FIELD_BITS)
+        sound &= is_convincing(llrs, self._masked(word)) & (length > CRC_BYTES)
+        return Headers(length - CRC_BYTES, number, np.where(sound, np.array(self._mode), None), {})
+
+    def scrambler(self, numbers: Array, length: int) -> Array:
+        return self._sequence[:length]
+
+    def _masked(self, word: Array) -> Array:
         bits = np.tile(self._header_mask, (len(word), 1))
         bits[:, : self._sent] ^= word
-        return Headers(length - CRC_BYTES, number, np.full(len(word), UNCODED)), passed, bits
+        return bits
 
     def _syndromes(self, bits: Array) -> Array:
         checks = np.bitwise_xor.reduce(bits * _CHECKS[: bits.shape[1]], axis=1)
         return (checks ^ _CRC_OF_ZERO) & self._checked
-
-    def _scrambler(self, numbers: Array, length: int) -> Array:
-        return self._sequence[:length]

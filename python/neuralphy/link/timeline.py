@@ -4,9 +4,6 @@ import bisect
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from neuralphy.arrays import Array
 from neuralphy.errors import finite, positive
 
 
@@ -54,10 +51,8 @@ class Timeline:
         fraction = mark.fraction + max(position - mark.position, 0) / mark.rate
         return mark.seconds + math.floor(fraction), fraction % 1
 
-    def cuts(self, starts: Array, ends: Array) -> int:
-        """How many of these stretches hold a gap."""
-        before, by_end = np.searchsorted(self._gaps, [starts + 1, ends])
-        return int(np.count_nonzero(by_end > before))
+    def has_gap(self, start: int, length: int) -> bool:
+        return bisect.bisect(self._gaps, start) < bisect.bisect_left(self._gaps, start + length)
 
     def forget(self, position: int) -> None:
         del self._marks[: self._index(position)]

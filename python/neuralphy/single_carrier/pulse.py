@@ -3,6 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -73,8 +74,8 @@ class Pulse:
         )
         return (1 - beta) * np.sinc((1 - beta) * time) + beta * flanks
 
-    def length(self, symbols: int | Array) -> int | Array:
-        """The samples of a burst of so many symbols, with both tails."""
+    def length(self, symbols: Any) -> Any:
+        """The samples of a burst of so many symbols, with both tails. Takes an array too."""
         return (symbols + 2 * self.span) * self.samples_per_symbol
 
     def shape(self, symbols: Array) -> Array:

@@ -1,0 +1,66 @@
+"""The time and the carrier offset of frames, from their two chirps.
+
+Multiplying by the conjugate chirp turns each into a tone. For an offset f, in cycles a symbol, and
+a window that opens d symbols before the chirp, the tones are at f - d/L and f + d/L.
+"""
+
+import numpy as np
+from scipy import fft
+
+from neuralphy.arrays import Array
+from neuralphy.link.history import History
+from neuralphy.link.maths import power
+from neuralphy.single_carrier.estimation import (
+    covariance,
+    mixed,
+    noise_threshold,
+    peak,
+    whitener,
+    wrapped,
+)
+from neuralphy.single_carrier.layout import Layout
+from neuralphy.single_carrier.matched_filter import MatchedFilter, Timing
+
+MAX_OFFSET = 0.25
+"""In cycles a symbol. The sum of the two tones would alias beyond it."""
+
+_FALSE_ALARMS = 1e-12
+_PADDING = 4
+
+
+def locate(
+    history: History, filter: MatchedFilter, layout: Layout, apparent: Array, end: Array
+) -> Timing:
+    """The timing of frames whose up-chirps seem to start at `apparent`, to within a bin."""
+    rate, length = filter.pulse.samples_per_symbol, layout.chirp_length
+    dc = history.rows(apparent.astype(np.int64), layout.head_length * rate).mean(axis=-1)
+    zeros = np.zeros(len(apparent))
+    head = filter.symbols(history, Timing(apparent, zeros, zeros, dc), 0, layout.head_length, end)
+    size = _PADDING * length
+    up, down = power(fft.fft(_dechirped(head, layout), size)).sum(axis=2).swapaxes(0, 1)
+    # Every echo's two tones add up to 2f, so their spectra are convolved. Squares favour the peaks.
+    sums = fft.irfft(fft.rfft(up**2) * fft.rfft(down**2), size)
+    offset = wrapped(peak(sums) / size) / 2
+    near = np.abs(fft.fftfreq(size, 1 / length)) <= 1
+    lateness = length * (offset - wrapped(peak(up * near) / size))
+    return Timing(apparent + rate * lateness, zeros, offset / rate, dc)
+
+
+def confirm(head: Array, layout: Layout) -> tuple[Array, Array]:
+    """Which heads (frames, antennas, symbols) hold both chirps, and their remaining offset.
+
+    The offset, in cycles a symbol, follows from the phase between the chirps.
+    """
+    up, down = _dechirped(head, layout).sum(axis=-1).swapaxes(0, 1)
+    statistic = (power(up) + power(down)).sum(axis=-1) / layout.chirp_length
+    present = statistic > noise_threshold(2 * head.shape[1], _FALSE_ALARMS)
+    return present, np.angle((down * up.conj()).sum(axis=-1)) / (2 * np.pi * layout.header.stop)
+
+
+def _dechirped(head: Array, layout: Layout) -> Array:
+    """(frames, 2, antennas, L): each chirp, at unit power on each axis, times its conjugate."""
+    chirps = head[..., : layout.chirp_length], head[..., layout.header.stop : layout.head_length]
+    white = whitener(covariance(head[..., : layout.head_length]))
+    return np.stack(
+        [mixed(white, chirps[0]) * layout.chirp.conj(), mixed(white, chirps[1]) * layout.chirp], 1
+    )

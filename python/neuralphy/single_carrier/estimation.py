@@ -1,0 +1,58 @@
+"""The small estimators that several stages share."""
+
+import numpy as np
+from scipy import fft, special
+
+from neuralphy.arrays import Array
+from neuralphy.link.maths import TINY, power
+
+_LOADING = 1e-5
+
+
+def covariance(values: Array) -> Array:
+    """(..., antennas, n) to the mean of y·yᴴ: (..., antennas, antennas)."""
+    return (values @ values.conj().swapaxes(-1, -2)).astype(np.complex128) / values.shape[-1]
+
+
+def whitener(noise: Array) -> Array:
+    """W with W·noise·Wᴴ = I, for covariances (..., antennas, antennas) that may be singular.
+
+    Each antenna is first brought to unit power, so that its gain does not matter.
+    """
+    scale = (np.einsum("...ii->...i", noise).real + TINY) ** -0.5
+    values, vectors = np.linalg.eigh(noise * scale[..., :, None] * scale[..., None, :])
+    axes = vectors.conj().swapaxes(-1, -2) * scale[..., None, :]
+    return (axes / np.sqrt(np.maximum(values, _LOADING))[..., None]).astype(np.complex64)
+
+
+def mixed(matrix: Array, values: Array) -> Array:
+    """`matrix @ values` over the antennas. BLAS is slow at a product with one number."""
+    return matrix * values if matrix.shape[-1] == 1 else matrix @ values
+
+
+def noise_threshold(terms: int, probability: float) -> float:
+    """What a sum of `terms` noise powers, each of mean 1, exceeds with this probability."""
+    return float(special.gammainccinv(terms, probability))
+
+
+def peak(values: Array) -> Array:
+    """Where each row is largest, between its samples by a parabola. The rows are circular."""
+    size = values.shape[-1]
+    index = values.argmax(axis=-1)
+    before, top, after = np.take_along_axis(values, (index[:, None] + [-1, 0, 1]) % size, -1).T
+    return index + 0.5 * (after - before) / np.maximum(2 * top - before - after, TINY)
+
+
+def frequency(values: Array, noise: Array, spread: float) -> Array:
+    """The most probable frequency of a tone in each row of `values`, in cycles a value.
+
+    `noise` is the noise power of a row's sum. The prior is Gaussian, with deviation `spread`.
+    """
+    size = fft.next_fast_len(8 * values.shape[1] + 32)
+    likelihood = power(fft.fft(values, size)) / (noise[:, None].astype(np.float64) + TINY)
+    return wrapped(peak(likelihood - 0.5 * (fft.fftfreq(size) / spread) ** 2) / size)
+
+
+def wrapped(turns: Array) -> Array:
+    """To within half a turn of zero."""
+    return turns - np.rint(turns)

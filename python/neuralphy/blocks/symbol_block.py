@@ -1,6 +1,9 @@
 """The ports and tags that the mapper and the demappers share."""
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,8 @@ MAX_LABELS = 256
 LENGTH_KEYS = ("packet_len", "packet_length")
 """The defaults of GRC's stock blocks, and of the OFDM blocks in Python."""
 _BUFFER_ITEMS = 1 << 18
+_MANY_TAGS = 64
+_integer = functools.lru_cache(maxsize=1 << 12)(pmt.from_long)
 _END_OF_BURST = pmt.intern("tx_eob")
 
 
@@ -41,7 +46,7 @@ class SymbolBlock(Block):
             name, [in_type], [out_type], input_items=_BUFFER_ITEMS, output_items=_BUFFER_ITEMS
         )
         keys = [length_tag_key] if isinstance(length_tag_key, str) else length_tag_key
-        self._length_keys = [pmt.intern(key) for key in keys if key]
+        self._length_keys = {pmt.intern(key) for key in keys if key}
         self._packet_end = 0
         # What is left of a symbol that did not fit in the output buffer.
         self._remainder = Outbox(self)
@@ -69,8 +74,13 @@ class SymbolBlock(Block):
         raise NotImplementedError
 
     def start(self) -> bool:
-        self._packet_end = 0
+        self._packet_end, self._has_many_tags = 0, False
+        self._tag_mover = ThreadPoolExecutor(1, "neuralphy-tags")
         return super().start()
+
+    def stop(self) -> bool:
+        self._tag_mover.shutdown()
+        return super().stop()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         self._adopt_modem()
@@ -85,8 +95,14 @@ class SymbolBlock(Block):
                 count = min(count, self._items_left_in_packet() // taken)
             fits = count * given <= len(out)
             target = out[: count * given] if fits else np.empty(given, out.dtype)
+            carry_tags: Callable[[], None] = functools.partial(
+                self._carry_tags, count * taken, taken, given
+            )
+            # Demapping releases the interpreter, so another core can move the tags meanwhile.
+            if self._has_many_tags:
+                carry_tags = self._tag_mover.submit(carry_tags).result
             self.convert(self._active, items[: count * taken], target)
-            self._carry_tags(count * taken, taken, given)
+            carry_tags()
             self.consume_each(count * taken)
             if fits:
                 return count * given
@@ -109,21 +125,44 @@ class SymbolBlock(Block):
         unmoved = taken == given == 1 and read == written
         self.set_tag_propagation_policy(gr.TPP_ALL_TO_ALL if unmoved else gr.TPP_DONT)
         if unmoved:
+            self._has_many_tags = False
             self._note_last_packet(read, read + span)
             return
-        add_tag, length_keys = self.gateway.add_item_tag, self._length_keys
-        for tag in self.get_tags_in_range(0, read, read + span):
-            offset, key = tag.offset, tag.key
-            symbol = (offset - read) // taken
-            position = written + symbol * given
-            # Symbols are interned, and pybind11 keeps one Python object for each.
-            if key in length_keys and (length := _length(tag.value)) is not None:
-                self._packet_end = offset + length
-                tag.value = pmt.from_long(((offset + length - read) // taken - symbol) * given)
-            elif key is _END_OF_BURST:
-                position += given - 1
+        tags = self.gateway.get_tags_in_range(0, read, read + span)
+        self._has_many_tags = len(tags) > _MANY_TAGS
+        if not tags:
+            return
+        # Short packets spend most of their time here, so the arithmetic is done on arrays.
+        offsets, keys = np.array([tag.offset for tag in tags]) - read, [tag.key for tag in tags]
+        positions = written + offsets // taken * given
+        # Symbols are interned, and pybind11 keeps one Python object for each.
+        if _END_OF_BURST in set(keys):
+            positions[[key is _END_OF_BURST for key in keys]] += given - 1
+        self._rescale_lengths(
+            tags, [key in self._length_keys for key in keys], offsets, taken, given
+        )
+        add_tag = self.gateway.detail().add_item_tag
+        for tag, position in zip(tags, positions.tolist(), strict=True):
             tag.offset = position
             add_tag(0, tag)
+
+    def _rescale_lengths(
+        self, tags: list[Any], chosen: list[bool], offsets: Array, taken: int, given: int
+    ) -> None:
+        tags, starts = list(itertools.compress(tags, chosen)), offsets[chosen]
+        try:
+            lengths = [pmt.to_long(tag.value) for tag in tags]
+        except ValueError:
+            found = [_length(tag.value) for tag in tags]
+            tags = [tag for tag, length in zip(tags, found, strict=True) if length is not None]
+            starts = starts[[length is not None for length in found]]
+            lengths = [length for length in found if length is not None]
+        if tags:
+            ends = starts + lengths
+            self._packet_end = self.nitems_read(0) + int(ends[-1])
+            rescaled = (ends // taken - starts // taken) * given
+            for tag, value in zip(tags, map(_integer, rescaled.tolist()), strict=True):
+                tag.value = value
 
     def _note_last_packet(self, start: int, end: int) -> None:
         for key in self._length_keys:

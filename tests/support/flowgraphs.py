@@ -31,6 +31,34 @@ def running(flowgraph, timeout=TIMEOUT):
         assert _ends(flowgraph, timeout), f"the flowgraph did not stop within {timeout} s"
 
 
+def restart(flowgraph, how, timeout=TIMEOUT):
+    """Interrupt a running flowgraph: by lock and "unlock", or by stop and "start"."""
+    if how == "unlock":
+        flowgraph.lock()
+        unlocking = threading.Thread(target=flowgraph.unlock, daemon=True)
+        unlocking.start()
+        unlocking.join(timeout)
+        assert not unlocking.is_alive(), f"unlock did not return within {timeout} s"
+    else:
+        flowgraph.stop()
+        assert _ends(flowgraph, timeout), f"the flowgraph did not stop within {timeout} s"
+        flowgraph.start()
+
+
+def endless(flowgraph, items, *chain, tags=()):
+    """Repeat `items` through a chain of blocks. Returns a function that counts what comes out."""
+    end = blocks.null_sink(chain[-1].output_signature().sizeof_stream_item(0))
+    flowgraph.connect(source(items, tags, repeat=True), *chain, end)
+    return lambda: end.nitems_read(0)
+
+
+def counting(flowgraph, block, port):
+    """A function that counts the messages from a port."""
+    store = blocks.message_debug()
+    flowgraph.msg_connect(block, port, store, "store")
+    return store.num_messages
+
+
 def wait_until(condition, timeout=TIMEOUT):
     deadline = time.monotonic() + timeout
     while not condition():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neuralphy
-from neuralphy.channels.multipath import ENSEMBLE_E, Paths
+from neuralphy.channels.multipath import ENSEMBLE_E, Multipath, Paths
 from neuralphy.channels.responses import unit_power
 from neuralphy.errors import InputError
 from neuralphy.ofdm.estimators import LMMSE, LeastSquares, estimator_for
@@ -56,7 +56,7 @@ class TestContract:
         assert (h.shape, h.dtype) == (ls.shape, np.complex64)
         assert np.flatnonzero(h.any(axis=0)).tolist() == estimator.grid.carrier_index.tolist()
         assert estimator.estimate(ls[0], 0.1).shape == (64,)
-        assert estimator.estimate(ls[:0]).shape == (0, 64)
+        assert estimator.estimate(ls[:0], None).shape == (0, 64)
 
     def test_only_the_pilots_are_read_and_nothing_is_written(self, estimator, ls):
         filled = np.where(ls == 0, np.nan, ls)
@@ -100,7 +100,7 @@ class TestContract:
     def test_a_file_gives_the_same_model(self, estimator, ls, tmp_path):
         estimator.save(tmp_path / "model.safetensors")
         loaded = neuralphy.load(tmp_path / "model.safetensors")
-        np.testing.assert_array_equal(loaded.estimate(ls), estimator.estimate(ls))
+        np.testing.assert_array_equal(loaded.estimate(ls, None), estimator.estimate(ls, None))
 
     def test_bad_input_is_refused(self, estimator, ls):
         for frames, n0, cause in [
@@ -118,7 +118,7 @@ def test_least_squares_joins_the_pilots_with_lines():
     grid = Grid(32, [-10, -9, -2, 5], "-12..9")
     ls = observe(channels(grid, 1), grid, 0.1)[0]
     expected = np.interp(grid.carriers, grid.pilots, ls[grid.pilot_index])
-    assert_same(LeastSquares(grid).estimate(ls)[grid.carrier_index], expected)
+    assert_same(LeastSquares(grid).estimate(ls, None)[grid.carrier_index], expected)
 
 
 @pytest.mark.parametrize("grid", GRIDS.values(), ids=GRIDS)
@@ -192,3 +192,38 @@ def test_a_grid_survives_being_written_as_text(pilots, carriers):
 def test_bad_grids_are_refused(pilots, cause):
     with pytest.raises(InputError, match=cause):
         Grid(64, pilots)
+
+
+def test_the_noise_must_be_given_or_declined():
+    with pytest.raises(TypeError, match="n0"):
+        estimator_for("learned", PREAMBLE_64).estimate(np.ones(64))
+
+
+@pytest.mark.parametrize("method", ["lmmse", "auto"])
+@pytest.mark.parametrize("grid", [*GRIDS.values(), Grid(512, "-200..200")], ids=str)
+@pytest.mark.parametrize("profile", ["TDL-A", "TDL-C", "TDL-D"])
+def test_long_channels_are_no_worse_than_with_least_squares(method, grid, profile):
+    ours, plain = estimator_for(method, grid), estimator_for("ls", grid)
+    for spread in (30, 100, 300) if grid == COMB16_64 else (30, 300, 1000):
+        ensemble = Multipath([profile], 20e6 * grid.fft_len / 64, (spread, spread), (0, 0))
+        h = ensemble.responses(grid.fft_len, 200)[:, grid.carrier_index]
+        for snr_db in 0, 15, 30:
+            assert nmse_at(ours, h, snr_db) < nmse_at(plain, h, snr_db) + 0.5
+
+
+def test_bands_cost_little_against_one_filter_for_all_pilots():
+    grid = Grid(1024, "-400..-1,1..400")
+    h = channels(grid, 50)
+    assert nmse_at(LMMSE(grid), h, 10) < nmse_at(LMMSE(grid, band=0), h, 10) + 0.1
+
+
+def test_the_largest_grid_takes_little_memory():
+    grid = Grid(8192, "-3400..-1,1..3400")
+    h = channels(grid, 2)
+    tracemalloc.start()
+    model = estimator_for("auto", grid)
+    nmse, noise = nmse_at(model, h, 10), model.noise(observe(h, grid, 0.1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (nmse < -14.5, peak < 30e6) == (True, True)
+    assert noise == pytest.approx(0.1, rel=0.1)

@@ -82,12 +82,17 @@ class Grid:
         """(frames, pilots) to (frames, carriers): linear, and level beyond the outer pilots."""
         if len(self.pilots) == len(self.carriers):
             return at_pilots
-        place = np.interp(self.carriers, self.pilots, np.arange(len(self.pilots)))
-        below = np.minimum(place.astype(int), len(self.pilots) - 2)
-        share = (place - below).astype(np.float32)
+        below, share = self._neighbours
         return (
             at_pilots.take(below, axis=1) * (1 - share) + at_pilots.take(below + 1, axis=1) * share
         )
+
+    @cached_property
+    def _neighbours(self) -> tuple[Array, Array]:
+        """The pilot below each carrier, and the share of the one above."""
+        place = np.interp(self.carriers, self.pilots, np.arange(len(self.pilots)))
+        below = np.minimum(place.astype(int), len(self.pilots) - 2)
+        return below, (place - below).astype(np.float32)
 
     def interpolation(self) -> Array:
         """`interpolate` as a matrix: complex64 (pilots, carriers)."""

@@ -11,7 +11,7 @@ from neuralphy.cli.planes_option import planes_option, recording_planes
 from neuralphy.cli.train.channel_options import channel_options, chosen_channels
 from neuralphy.cli.train.recording_options import recorded_frames, recording_options
 from neuralphy.errors import InputError
-from neuralphy.files import check_writable
+from neuralphy.files import check_model_path
 from neuralphy.ofdm.grid import Grid
 
 
@@ -20,6 +20,12 @@ from neuralphy.ofdm.grid import Grid
 @click.option("--comb", type=click.IntRange(1), help="Or: one pilot in so many, from the lowest.")
 @click.option("--cp-len", type=int, help="The prefix, in samples.  [default: a quarter of the FFT]")
 @channel_options
+@click.option(
+    "--doppler",
+    default=0.0,
+    help="The largest Doppler shift to train for, in cycles an OFDM symbol: 0.02 is 110 km/h at "
+    "2.45 GHz and 1 MS/s. With 0, moving channels are left to the shipped network.",
+)
 @recording_options(required=False)
 @click.option(
     "--network",
@@ -36,6 +42,7 @@ def command(
     pilots: str | None,
     comb: int | None,
     cp_len: int | None,
+    doppler: float,
     recording: Path | None,
     modem: str,
     network: str,
@@ -54,12 +61,15 @@ def command(
     \b
     neuralphy train estimator --fft-len 256 --guard 28 --comb 4
     neuralphy train estimator --fft-len 2048 --cp-len 144 --profile EVA --sample-rate 30.72e6
+    neuralphy train estimator --doppler 0.02 --profile TDL-C
     neuralphy train estimator --responses office.npy
     neuralphy train estimator --recording air.sigmf-meta --modem qam-16
     """
-    check_writable(output, force)
+    check_model_path(output, force)
     if pilots is not None and comb is not None:
         raise InputError("give --pilots or --comb, not both")
+    if doppler and network == "paper":
+        raise InputError("the paper's network sees one symbol, so it takes no --doppler")
     channels, band = chosen_channels(**channel_choices)
     frames = recording and recorded_frames(recording, modem, 25, "pilots", "comb", *channel_choices)
     if frames:
@@ -73,7 +83,7 @@ def command(
             if network == "paper":
                 model = train.paper_estimator(grid, channels, **common)
             else:
-                model = train.estimator(grid, channels, cp_len, **common)
+                model = train.estimator(grid, channels, cp_len, doppler=doppler, **common)
         if frames:
             model.quality |= frames.gain_of(model)
         save_model(model, output, force)

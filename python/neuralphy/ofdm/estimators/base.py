@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,11 +31,12 @@ class Estimator(Model):
         self.grid = grid
         reuse_freed_memory()
 
-    def estimate(self, ls: ArrayLike, n0: ArrayLike | None = None) -> Array:
+    def estimate(self, ls: ArrayLike, n0: ArrayLike | None) -> Array:
         """The response: complex64 (frames, fft_len) in centred order, zero off the carriers.
 
         `ls` is complex (frames, fft_len), received over sent; only the pilots are read. `n0` is
-        the noise power of `ls`: one value, one a frame, or None to estimate it from each frame.
+        the noise power of `ls`: one value, or one a frame. With None it is estimated from each
+        frame, which takes any path beyond the prefix for noise.
         A frame that is all zero, or holds NaN or infinity, gives zeros.
         """
         frames = self._checked_frames(ls)
@@ -61,11 +63,26 @@ class Estimator(Model):
 
     def _noise(self, y: Array) -> Array:
         """The noise power of each frame of `y`: what lies at delays where no path is expected."""
-        return np.mean(np.abs(y @ self._quiet_modes) ** 2, axis=1)
+        quiet = [y[:, pilots] @ modes for pilots, modes in self._quiet_modes]
+        return np.mean(np.abs(np.hstack(quiet)) ** 2, axis=1)
 
     @cached_property
-    def _quiet_modes(self) -> Array:
+    def _quiet_modes(self) -> list[tuple[slice, Array]]:
         return quiet_modes(self.grid)
+
+    def _with_misfit(self, h: Array, y: Array, t: Array, spent: Array) -> Array:
+        """`h`, plus the share of what it leaves of `y` that noise cannot explain (James-Stein).
+
+        `spent` is the trace of each frame's filter. A channel unlike those that the filter expects
+        then comes out no worse than least squares.
+        """
+        sparse = h.shape != y.shape
+        left = y - (h.take(self.grid.pilot_places, axis=1) if sparse else h)
+        parts = left.view(np.float32)
+        expected = noise_bound(y.shape[1] - spent) * t
+        parts *= (1 - expected / np.maximum(np.einsum("ij,ij->i", parts, parts), expected))[:, None]
+        h += self.grid.interpolate(left)
+        return h
 
     def facts(self) -> dict[str, str]:
         return {"grid": str(self.grid)}
@@ -94,6 +111,12 @@ class Estimator(Model):
                 f"(frames, {self.grid.fft_len}), not {frames.shape}"
             )
         return frames.reshape(-1, self.grid.fft_len)
+
+
+def noise_bound(dimensions: Any) -> Any:
+    """What unit noise in so many complex dimensions seldom exceeds: the mean plus two σ."""
+    count = abs(dimensions)  # Rounding can leave it just under zero.
+    return count + (4 * count + 1) ** 0.5
 
 
 def _checked_noise(n0: ArrayLike, frames: int) -> Array:

@@ -1,12 +1,20 @@
 """From a method, a model's name or a path to an estimator that fits a grid."""
 
+import functools
 from typing import TypeAlias
 
 from neuralphy.errors import InputError
-from neuralphy.models import ModelLike, resolve
+from neuralphy.models import ModelLike, Network, resolve
 from neuralphy.ofdm.estimators.base import Estimator
 from neuralphy.ofdm.estimators.classical import LMMSE, LeastSquares
+from neuralphy.ofdm.estimators.time_frequency import (
+    FixedWiener,
+    LearnedWiener,
+    LocalLeastSquares,
+    TimeFrequencyEstimator,
+)
 from neuralphy.ofdm.grid import COMB16_64, PREAMBLE_64, Grid
+from neuralphy.ofdm.layout import Layout
 
 EstimatorLike: TypeAlias = ModelLike
 """One of `METHODS`, an estimator, a shipped model's name, or a path."""
@@ -48,6 +56,27 @@ def estimator_for(choice: EstimatorLike, grid: Grid, cp_len: int | None = None) 
             f"Train the right one with: {training_command(grid, cp_len)}"
         )
     return model
+
+
+def time_frequency_estimator(choice: EstimatorLike, layout: Layout) -> TimeFrequencyEstimator:
+    """What follows a moving channel for a receiver whose estimator is `choice`.
+
+    "ls" and "lmmse" have their counterparts. Every other choice gets the network: its own, if it
+    was trained with a Doppler, and otherwise the shipped one, which serves every layout.
+    """
+    method = choice.strip().lower() if isinstance(choice, str) else None
+    model = None if method in METHODS else resolve(choice, "estimator")
+    if method == "ls" or isinstance(model, LeastSquares):
+        return LocalLeastSquares(layout)
+    if method == "lmmse" or isinstance(model, LMMSE):
+        return FixedWiener(layout)
+    return LearnedWiener(layout, getattr(model, "spectra", None) or shipped_spectra())
+
+
+@functools.cache
+def shipped_spectra() -> Network:
+    network: Network = resolve(_SHIPPED["learned"][PREAMBLE_64], "estimator").spectra
+    return network
 
 
 def training_command(grid: Grid, cp_len: int | None = None, paper: bool = False) -> str:

@@ -10,8 +10,9 @@ from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.models import Network, Parts
 from neuralphy.ofdm.estimators.alignment import Alignment
-from neuralphy.ofdm.estimators.base import Estimator
+from neuralphy.ofdm.estimators.base import Estimator, noise_bound
 from neuralphy.ofdm.estimators.modes import Modes
+from neuralphy.ofdm.estimators.spectra import FEATURES
 from neuralphy.ofdm.grid import Grid
 
 _STEP_DB = 0.25
@@ -48,12 +49,6 @@ def signal_share(t: Array) -> Array:
     return np.maximum(1 - t, 0) + 0.15 * np.minimum(t, 1)
 
 
-def noise_bound(dimensions: Any) -> Any:
-    """What unit noise in so many complex dimensions seldom exceeds: the mean plus two σ."""
-    count = abs(dimensions)  # Rounding can leave it just under zero.
-    return count + (4 * count + 1) ** 0.5
-
-
 def noise_features(t: Array) -> Array:
     """(frames, 3): the noise level as the gate is told it."""
     return np.stack([np.log(t) / 3 + 1, np.minimum(t, 2), np.log(signal_share(t))], axis=1)
@@ -71,9 +66,12 @@ class MixtureEstimator(Estimator):
        the excess share is added back (James-Stein), so a channel unlike any in training comes out
        no worse than least squares.
 
+    A model that was trained with a Doppler also holds `spectra`, the network of `LearnedWiener`.
+
     Tensors: `analysis` (pilots, 2 modes) and `synthesis` (modes, 2 carriers), real and imaginary
     in turn; `powers` (modes,); `ranks`, `floors` and `log_priors` (experts,); `delays` in samples
-    and their `delay_profile`; the layers of `gate`. Config: `grid`, and the gate's activations.
+    and their `delay_profile`; the layers of `gate` and `spectra`. Config: `grid`, and their
+    activations.
     """
 
     kind = "estimator.mixture"
@@ -82,6 +80,7 @@ class MixtureEstimator(Estimator):
         super().__init__(grid)
         _check(grid, bank, gate)
         self.alignment, self.bank, self.gate = alignment, bank, gate
+        self.spectra: Network | None = None
         modes, pilots = bank.modes, len(grid.pilots)
         # In real arithmetic, with all real parts of z before the imaginary ones.
         pairs = np.stack([modes.analysis, 1j * modes.analysis], axis=1).reshape(2 * pilots, -1)
@@ -90,7 +89,6 @@ class MixtureEstimator(Estimator):
         self._membership = bank.membership
         # A product with ones sums short rows several times faster than `sum` does.
         self._each_mode = np.ones_like(modes.powers)
-        self._each_part = np.ones(2 * pilots, np.float32)
         self._to_losses = np.vstack([self._membership.T, self._membership.T / modes.powers])
 
         t = NOISE_LEVELS[:, None]
@@ -111,19 +109,9 @@ class MixtureEstimator(Estimator):
         gains = self._gains(energies, _LEVEL_EDGES.searchsorted(t), bins)
         z *= gains[:, None]
         h = (z.reshape(len(z), -1) @ self._synthesis).view(np.complex64)
-
-        sparse = h.shape != y.shape
-        left = y - (h.take(self.grid.pilot_places, axis=1) if sparse else h)
-        parts = left.view(np.float32)
-        expected = noise_bound(y.shape[1] - gains @ self._each_mode) * t
-        parts *= (1 - expected / np.maximum((parts * parts) @ self._each_part, expected))[:, None]
-        h += left @ self._interpolation if sparse else left
+        h = self._with_misfit(h, y, t, gains @ self._each_mode)
         h *= self.alignment.restore.take(bins, axis=0)
         return h
-
-    @cached_property
-    def _interpolation(self) -> Array:
-        return self.grid.interpolation()
 
     def _project(self, y: Array) -> tuple[Array, Array]:
         """z as real (frames, 2, modes), and |z|² (frames, modes)."""
@@ -157,7 +145,7 @@ class MixtureEstimator(Estimator):
         fit -= np.maximum.reduce(fit)
         total, roots = moments @ np.exp(np.maximum(fit, -LOGIT_RANGE, out=fit), out=fit)
         # The experts would take paths that they cannot model for noise; the quiet delays do not.
-        quiet = self._quiet_modes.shape[1]
+        quiet = sum(modes.shape[1] for _, modes in self._quiet_modes)
         return np.minimum((roots / total) ** 3, super()._noise(y) * noise_bound(quiet) / quiet)
 
     @cached_property
@@ -178,10 +166,14 @@ class MixtureEstimator(Estimator):
         return super().facts() | {
             "experts": f"{len(self.bank.ranks)}, with {self.bank.ranks.sum()} modes in all",
             "gate": "-".join(map(str, self.gate.widths)),
+            "spectra": "-".join(map(str, self.spectra.widths)) if self.spectra else "none",
         }
 
     def parts(self) -> Parts:
         tensors, config = self.gate.parts("gate")
+        if self.spectra:
+            more_tensors, more_config = self.spectra.parts("spectra")
+            tensors, config = tensors | more_tensors, config | more_config
         bank = self.bank
         tensors |= {
             "analysis": np.ascontiguousarray(bank.modes.analysis).view(np.float32),
@@ -203,7 +195,12 @@ class MixtureEstimator(Estimator):
         modes = Modes(analysis, real["powers"], synthesis)
         bank = Bank(modes, tensors["ranks"].astype(np.int64), real["floors"], real["log_priors"])
         gate = Network.from_parts("gate", tensors, config)
-        return cls(grid, Alignment(grid, real["delays"], real["delay_profile"]), bank, gate)
+        model = cls(grid, Alignment(grid, real["delays"], real["delay_profile"]), bank, gate)
+        if "spectra.activations" in config:
+            model.spectra = Network.from_parts("spectra", tensors, config)
+            if (model.spectra.widths[0], model.spectra.widths[-1]) != (FEATURES, 1):
+                raise InputError(f"the spectra's network must have {FEATURES} inputs and 1 output")
+        return model
 
 
 def gate_widths(experts: int) -> tuple[int, int]:

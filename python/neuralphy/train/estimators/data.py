@@ -64,8 +64,22 @@ class Syllabus:
             responses[rng.choice(count, unusual, replace=False)] = self._unusual(unusual, rng)
         return responses
 
+    def paths(self, count: int, rng: np.random.Generator) -> Paths:
+        """Paths of the ensemble, or unusual ones: always, if the responses were measured."""
+        ensemble = self.responses.ensemble
+        if ensemble and rng.random() > 2 * _UNUSUAL_SHARE:
+            return ensemble.paths(count, rng)
+        return self._unusual_paths(count, rng)
+
     def _unusual(self, count: int, rng: np.random.Generator) -> Array:
-        """A few paths or many, anywhere in the delay window; half through an imperfect radio."""
+        """The responses of unusual paths; half through an imperfect radio."""
+        responses = self._unusual_paths(count, rng).responses(self.grid.fft_len)
+        responses = responses.take(self.grid.carrier_index, axis=1)
+        responses[::2] *= self._radios(len(responses[::2]), rng)
+        return unit_power(responses)
+
+    def _unusual_paths(self, count: int, rng: np.random.Generator) -> Paths:
+        """A few paths or many, anywhere in the delay window."""
         early, late = self._window
         longest = min(late - early, _LONGEST_SPAN / self._bandwidth)
         span = longest * np.minimum(1.3 * rng.random((count, 1)) ** 2, 1)
@@ -75,10 +89,7 @@ class Syllabus:
         present = np.arange(1, _MOST_PATHS + 1) <= _MOST_PATHS ** rng.random((count, 1))
         gains = complex_normal(rng, places.shape) * present
         gains[:, 1:] *= 10 ** (-(rng.random((count, 1)) ** 2))
-        paths = Paths(gains, first + span * places)
-        responses = paths.responses(self.grid.fft_len).take(self.grid.carrier_index, axis=1)
-        responses[::2] *= self._radios(len(responses[::2]), rng)
-        return unit_power(responses)
+        return Paths(gains, first + span * places)
 
     def _radios(self, count: int, rng: np.random.Generator) -> Array:
         """Filters with tilt, ripple, an edge that rolls off and bends in phase, and a DC notch."""

@@ -12,12 +12,12 @@ from neuralphy.channels.responses import Channels, unit_power
 from neuralphy.information import PlaneLog
 from neuralphy.ofdm.estimators import MixtureEstimator
 from neuralphy.ofdm.estimators.alignment import Alignment
+from neuralphy.ofdm.estimators.base import noise_bound
 from neuralphy.ofdm.estimators.mixture import (
     GATE_RANGE,
     LOGIT_RANGE,
     Bank,
     gate_widths,
-    noise_bound,
     noise_features,
     signal_share,
 )
@@ -26,6 +26,8 @@ from neuralphy.progress import Progress, silent
 from neuralphy.train.descent import Descent, within
 from neuralphy.train.estimators.data import SNR_RANGE_DB, Batch, Syllabus, checked_steps, quality
 from neuralphy.train.estimators.experts import fit_bank
+from neuralphy.train.estimators.lessons import Simulated, checked_doppler
+from neuralphy.train.estimators.spectra import fit_spectra, snr_losses
 from neuralphy.train.export import dense, export_network, seeded
 from neuralphy.train.planes import PlaneRecorder
 
@@ -93,6 +95,7 @@ def estimator(
     seed: int = 0,
     progress: Progress = silent,
     planes: PlaneLog | None = None,
+    doppler: float = 0.0,
 ) -> MixtureEstimator:
     """Train one estimator for `grid` that serves every SNR from -5 to 35 dB.
 
@@ -100,8 +103,13 @@ def estimator(
     centred order. If the pilots can resolve the prefix, `cp_len` (default fft_len / 4), the model
     also learns paths from a quarter of a prefix early to its end, and the faults of real radios.
     `planes` records the information in the gate's layers.
+
+    With `doppler`, the largest shift in cycles an OFDM symbol, it also trains the network that
+    follows a moving channel through a frame. Without it, receivers use the shipped one.
     """
-    steps = checked_steps(steps, grid)
+    steps, doppler = checked_steps(steps, grid), checked_doppler(doppler)
+    split = 0.4 if doppler else 1
+    progress, later = within(progress, 0, split), within(progress, split, 1)
     syllabus, carriers = Syllabus(grid, channels, cp_len), len(grid.carriers)
     rng = np.random.default_rng(seed)
     count = int(min(np.clip(30 * steps, 4000, 80_000), 2**24 // carriers))
@@ -130,6 +138,10 @@ def estimator(
         progress(0.25 + 0.75 * (step + 1) / steps)
     model = module.export()
     model.quality = quality(model, syllabus.responses, rng)
+    if doppler:
+        lessons = Simulated(syllabus, grid.fft_len // 4 if cp_len is None else cp_len, doppler, rng)
+        model.spectra = fit_spectra(lessons, 2 * steps, seed, later)
+        model.quality |= snr_losses(model.spectra, lessons)
     return model
 
 

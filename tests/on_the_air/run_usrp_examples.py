@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -17,21 +18,20 @@ def example(name, samples=(), **settings):
     uhd.usrp_sink = lambda arguments, stream, length_key: UsrpSink(length_key)
     uhd.usrp_source = lambda arguments, stream: UsrpSource(samples)
     module = importlib.import_module(name)
-    flowgraph = getattr(module, name)(**settings)
-    module.snippets_main_after_init(flowgraph)
-    return flowgraph
+    return getattr(module, name)(**settings)
 
 
 def main():
     named = {"device": "type=b200", "frequency": 9e8}
-    for name in "usrp_ofdm_transmitter", "usrp_adaptive_receiver":
+    uhd.usrp_sink = uhd.usrp_source = None  # No radio may be opened before the check.
+    for name in sys.argv[1:]:
         with pytest.raises(SystemExit, match="Set device"):
-            example(name, device="type=b200")
+            getattr(importlib.import_module(name), name)(device="type=b200")
 
     sending = example("usrp_ofdm_transmitter", **named)
     with running(sending):
         wait_until(lambda: len(sending.usrp_out.bursts) >= 3)
-    assert sending.usrp_out.gain == -10
+    assert sending.usrp_out.gain == 0
     assert not {"tG", "tP"} & set(sending.usrp_out.faults)
     receiving = example("usrp_ofdm_receiver", Radios()(sending.usrp_out.air()), **named)
     with running(receiving):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from neuralphy.errors import InputError
-from neuralphy.radio.assembly import Assembly
-from neuralphy.radio.transfer import Kind, Part, Sender
+from neuralphy.link.assembly import Assembly
+from neuralphy.link.transfer import Kind, Part, Sender
 
 DATA = np.random.default_rng(0).bytes(5050)
 
@@ -102,7 +102,7 @@ def test_offsets_and_sizes_from_the_air_take_no_room():
     ]
     assembly, output, spool = assemble(part.encode() for part in parts)
     assert "incomplete" in assembly.fault()
-    assembly.write_past_gaps()
+    assert not assembly.write_past_gaps()
     assert (output.getvalue(), spool.getvalue()) == (b"near", b"far")
 
 
@@ -120,3 +120,26 @@ def test_a_pipe_is_sent_as_it_comes_and_cannot_be_repeated():
     assembly.add(next(batches)[0])
     os.close(reading)
     assert (assembly.fault(), output.getvalue()) == (None, b"now")
+
+
+@pytest.mark.parametrize("first", [1, 30, 50])
+def test_a_file_whose_start_was_missed_keeps_its_size(first, tmp_path):
+    assembly, output, _ = assemble(packets_of(DATA, tmp_path)[first:])
+    assert assembly.write_past_gaps()
+    assert output.getvalue() == bytes(100 * first) + DATA[100 * first :]
+
+
+@pytest.mark.parametrize("earlier", [DATA[::-1], DATA], ids=["another", "the same"])
+@pytest.mark.parametrize("heard", [slice(1, None), slice(40, None), slice(-2, None), slice(9, 20)])
+def test_the_tail_of_an_earlier_transfer_does_no_harm(earlier, heard, tmp_path):
+    assembly, output, _ = assemble(packets_of(earlier, tmp_path)[heard])
+    for packet in packets_of(DATA, tmp_path):
+        if not assembly.finished:
+            assembly.add(packet)
+    assert (assembly.finished, assembly.fault(), output.getvalue()) == (True, None, DATA)
+
+
+def test_a_whole_file_replaces_one_whose_sender_gave_up(tmp_path):
+    given_up = packets_of(DATA[::-1] * 2, tmp_path)[:70]
+    assembly, output, _ = assemble(given_up + packets_of(DATA, tmp_path, passes=2)[1:])
+    assert (assembly.fault(), output.getvalue()) == (None, DATA)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,11 +13,14 @@ from gnuradio import gr, uhd
 
 from neuralphy.blocks import ofdm_rx, ofdm_tx
 from neuralphy.channels import IQImbalance
+from neuralphy.errors import InputError
 from neuralphy.ofdm import FrameFormat, Receiver, Transmitter
+from neuralphy.radio import loop
+from neuralphy.radio.stream import Tuning
 from support import flowgraphs
-from support.commands import neuralphy, python
+from support.commands import neuralphy, python, start
 from support.data import ROOT
-from support.usrp import Radios, UsrpSink, UsrpSource
+from support.usrp import Radios, UsrpSink, UsrpSource, cabled, through_cable
 
 TUNED = "--frequency", 2.45e9, "--rate", 5e6
 
@@ -113,7 +117,8 @@ def test_the_simulated_sink_reports_broken_burst_rules():
 def test_a_file_crosses_two_usrps_at_the_lowest_gain(sent, transmit, receive):
     result, usrp = transmit()
     assert (result.code, usrp.faults) == (0, [])
-    assert (usrp.gain, usrp.frequency, usrp.rate) == (-10, 2.45e9, 5e6)
+    assert (usrp.gain, usrp.frequency, usrp.rate) == (0, 2.45e9, 5e6)
+    assert usrp.oscillator - usrp.frequency > 5e6 / 2
     assert receive(Radios()(usrp.air()), []).code == 0
     assert Path("got").read_bytes() == sent
 
@@ -131,8 +136,8 @@ def test_an_overflow_costs_its_frame_and_is_kept_in_the_recording(sent, transmit
 
 
 def test_a_second_pass_makes_up_for_an_overflow(sent, transmit, receive):
-    result, usrp = transmit("--repeat", 2, "--gain", 31.5, "--antenna", "RX2")
-    assert (result.code, usrp.gain, usrp.antenna) == (0, 31.5, "RX2")
+    result, usrp = transmit("--repeat", 2, "--gain", 31.5, "--antenna", "TX/RX")
+    assert (result.code, usrp.gain, usrp.antenna) == (0, 31.5, "TX/RX")
     assert receive(Radios()(usrp.air()), [(35_000, 70_000)]).code == 0
     assert Path("got").read_bytes() == sent
 
@@ -141,15 +146,82 @@ def test_a_second_pass_makes_up_for_an_overflow(sent, transmit, receive):
     ("options", "message"),
     [
         (["--frequency", 2450], "frequency runs from 7e+07 to 6e+09 Hz"),
-        (["--gain", 95], "gain runs from -10 to 80 dB"),
+        (["--gain", 95], "gain runs from 0 to 89.75 dB"),
         (["--rate", 3e6], "nearest rate is 3030303.03"),
-        (["--antenna", "TX"], "antennas are TX/RX, RX2"),
+        (["--antenna", "TX"], "antennas are TX/RX; not TX"),
+        (["--rate", 3e6], "master_clock_rate"),
+        (["--rate", 1e8], "refused the rate 100000000: ValueError: the master clock"),
     ],
 )
 def test_a_setting_that_uhd_would_change_is_refused(sent, transmit, options, message):
     result, usrp = transmit(*options)
     assert message in result.err
     assert (result.code, usrp.bursts) == (1, [])
+
+
+def test_the_manuals_gain_closes_the_link_and_a_silent_one_is_explained(sent, transmit, receive):
+    manual = (ROOT / "docs/on-the-air.md").read_text()
+    gain = re.search(r"--to usrp.* --gain (\d+)", manual)[1]
+    usrp = transmit("--gain", gain)[1]
+    assert receive(through_cable(usrp), []).code == 0
+
+    wrong_port = receive(through_cable(usrp, 60, "TX/RX"), [], "--wait", 0.5, "--force")
+    for words in "no frame was found", "dBFS", "No signal", "listens on RX2", "--gain of 38 dB":
+        assert words in wrong_port.err
+    assert receive(through_cable(usrp, 40, "TX/RX"), [], "--antenna", "TX/RX", "--force").code == 0
+
+
+def test_standard_output_has_the_data_and_no_log(sent, transmit):
+    np.save("air", Radios()(transmit("--repeat", 2)[1].air()))
+    program = """
+        import numpy as np
+        from gnuradio import uhd
+        from support.usrp import UsrpSource
+        uhd.usrp_source = lambda *_: UsrpSource(np.load("air.npy"), [(35_000, 38_000)])
+    """
+    with start("rx", "-", "--from", "usrp", "--freq", 9e8, "--timeout", 60, after=program) as rx:
+        out, err = rx.communicate(timeout=60)
+    assert (rx.returncode, out) == (0, sent)
+    assert b"overflows occurred" in err
+
+
+def test_a_radio_that_cannot_start_is_named(sent):
+    program = """
+        from gnuradio import uhd
+        from neuralphy.radio.hardware import flowgraph
+        from support.usrp import UsrpSink
+        UsrpSink.fails_to_start, flowgraph.START_SECONDS = True, 0.5
+        uhd.usrp_sink = lambda arguments, stream, key: UsrpSink(key)
+    """
+    with start("tx", "sent", "--to", "usrp", "--freq", 9e8, after=program) as tx:
+        err = tx.communicate(timeout=60)[1].decode()
+    assert tx.returncode == 1
+    assert "did not start streaming" in err
+    assert "the device does not answer" in err
+
+
+@pytest.mark.parametrize("snr_db", [40, 3])
+def test_a_loop_returns_what_was_sent_and_no_earlier_burst(monkeypatch, snr_db):
+    sinks, tuning = cabled(monkeypatch, noise=0.1 * 10 ** (-snr_db / 20)), Tuning(9e8)
+    rng = np.random.default_rng(0)
+    with loop.radio_loop("usrp", "usrp", tuning, tuning) as link:
+        for size in 50_000, 3000:
+            x = 0.2 * np.exp(2j * np.pi * rng.random(size))
+            y = link(x)
+            assert y.shape == x.shape
+            y = y * np.exp(-2j * np.pi * Radios.carrier_offset * np.arange(size))
+            assert max(abs(np.vdot(x, np.roll(y, k))) for k in range(-3, 4)) > 0.01 * size
+    assert max(np.abs(burst.view("f4")).max() for burst in sinks[0].bursts) <= 0.2001
+
+
+def test_a_dead_loop_is_named(monkeypatch):
+    cabled(monkeypatch, np.zeros_like)
+    monkeypatch.setattr(loop, "PATIENCE", 0.3)
+    with (
+        pytest.raises(InputError, match="heard nothing"),
+        loop.radio_loop("usrp", "usrp", Tuning(9e8), Tuning(9e8)) as link,
+    ):
+        link(np.full(1000, 0.1))
 
 
 @pytest.mark.parametrize(
@@ -168,14 +240,14 @@ def test_a_missing_radio_is_named(sent, arguments):
 
 
 def test_the_usrp_examples_work_on_simulated_radios(tmp_path):
-    names = "usrp_ofdm_transmitter", "usrp_ofdm_receiver", "usrp_adaptive_receiver"
-    examples = [ROOT / "examples" / f"{name}.grc" for name in names]
+    examples = sorted((ROOT / "examples").rglob("usrp_*.grc"))
     assert python("-m", "neuralphy", "grcc", "-o", tmp_path, *examples, cwd=tmp_path).code == 0
     environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "tests")]),
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "tests"), *sys.path]),
         "QT_QPA_PLATFORM": "offscreen",
         "XDG_CONFIG_HOME": str(tmp_path),
     }
-    result = python(Path(__file__).with_name("run_usrp_examples.py"), cwd=tmp_path, env=environment)
+    script = Path(__file__).with_name("run_usrp_examples.py")
+    result = python(script, *(example.stem for example in examples), cwd=tmp_path, env=environment)
     assert result.code == 0, result.err
     assert float(result.out.rpartition("GMI ")[2]) > 5.5

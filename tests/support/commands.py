@@ -4,7 +4,9 @@ import contextlib
 import io
 import subprocess
 import sys
+import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 from neuralphy.cli import main
 
@@ -34,3 +36,18 @@ def python(*arguments, timeout=90, **options):
     command = [sys.executable, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     return Result(done.returncode, done.stdout, done.stderr)
+
+
+@contextlib.contextmanager
+def start(*arguments, after="", **options):
+    """Start a command in a new interpreter, `after` some Python. It is killed at the end."""
+    program = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
+    program += f"{textwrap.dedent(after)}\nfrom neuralphy.cli import main; main()"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    with subprocess.Popen(
+        [sys.executable, "-c", program, *map(str, arguments)], **pipes
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -1,12 +1,13 @@
 """The `neuralphy` command. Each subcommand is the module of its name."""
 
-import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import click
 
-from neuralphy import __version__
+from neuralphy import __version__, signals
+from neuralphy.cli import standard_streams
 from neuralphy.cli.lazy_group import LazyGroup
 from neuralphy.errors import InputError
 
@@ -36,12 +37,15 @@ command = click.version_option(__version__, prog_name="neuralphy")(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and turn what is not our own fault into a one-line message."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    # As an exception, a kill unwinds through the code that removes partial files.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # These two become GNU Radio's own programs, which need the streams as they were.
+    hands_over = arguments[:1] in (["companion"], ["grcc"])
     try:
-        command.main(arguments, prog_name="neuralphy", obj=arguments)
+        with nullcontext() if hands_over else standard_streams.separated(), signals.as_exceptions():
+            command.main(arguments, prog_name="neuralphy", obj=arguments)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except UnicodeEncodeError as error:
+        sys.exit(f"Error: {error.object[:200]!r} holds a name that is not UTF-8; rename the file")
     except MemoryError:
         sys.exit("Error: there is not enough memory for a job of this size")
     except ImportError as error:

@@ -5,10 +5,11 @@ import time
 
 import click
 
-from neuralphy.ofdm import Packet, Receiver
+from neuralphy.cli.listening import Output
+from neuralphy.link import Packet, Receiver
 
 
-class LinkFigures:
+class LinkFigures(Output):
     """One line on standard error: redrawn on a terminal, and repeated now and then in a log."""
 
     def __init__(self, receiver: Receiver, rate: float | None) -> None:
@@ -20,7 +21,7 @@ class LinkFigures:
         self._sums = [0.0, 0.0, 0.0]
         self._quality = ""
 
-    def update(self, packets: list[Packet]) -> None:
+    def take_frames(self, packets: list[Packet]) -> None:
         for packet in packets:
             figures = packet.snr_db, packet.evm, packet.carrier_offset
             self._sums = [sum(pair) for pair in zip(self._sums, figures, strict=True)]
@@ -30,9 +31,12 @@ class LinkFigures:
             self._objection = self._receiver.objection
             self._echo(f"Cannot read a frame that was sent with {self._objection}", keep=True)
         if time.monotonic() - self._shown > (0.25 if self._terminal else 2.0):
-            self.show(keep=False)
+            self._show(keep=False)
 
-    def show(self, keep: bool) -> None:
+    def conclude(self) -> None:
+        self._show(keep=True)
+
+    def _show(self, keep: bool) -> None:
         """SNR, EVM and offset are the means since the line was last shown."""
         if self._count:
             snr_db, evm, offset = (total / self._count for total in self._sums)

@@ -1,28 +1,31 @@
 """`neuralphy rx`."""
 
 import math
-import sys
-import tempfile
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
+from neuralphy import signals
 from neuralphy.cli.common import FILE, force_option
 from neuralphy.cli.link_figures import LinkFigures
-from neuralphy.cli.radio_options import ADDRESSES, checked_tuning, modem_option, tuning_options
-from neuralphy.errors import InputError, positive
-from neuralphy.files import check_writable, writing
-from neuralphy.ofdm import FrameFormat, Packet, Receiver
-from neuralphy.radio import link
-from neuralphy.radio.address import ZeroMQ, parse_address
-from neuralphy.radio.assembly import Assembly
-from neuralphy.radio.recorder import DATATYPES, sigmf_recording
-from neuralphy.radio.recordings import read_recording, sigmf_pair
-from neuralphy.radio.stream import Source
-from neuralphy.radio.zeromq import zeromq_source
+from neuralphy.cli.listening import Listener, Output, Patience, Result
+from neuralphy.cli.radio_options import modem_option, tuning_options
+from neuralphy.cli.rx_outputs import ReceivedFile, Recording
+from neuralphy.errors import InputError
+from neuralphy.files import check_writable
+from neuralphy.ofdm import FrameFormat, Receiver
+from neuralphy.radio.address import ADDRESSES, Address, parse_address
+from neuralphy.radio.link import why_nothing_came
+from neuralphy.radio.opening import Description, open_source
+from neuralphy.radio.recorder import recording_files
+from neuralphy.radio.resampling import converted
+from neuralphy.radio.sigmf_files import sigmf_pair
+from neuralphy.radio.stream import DEFAULT_RATE, Source, Tuning
+from neuralphy.radio.survey import Survey
+
+_STANDARD_OUTPUT = Path("-"), Path("/dev/stdout")
 
 
 @click.command("rx")
@@ -33,10 +36,12 @@ from neuralphy.radio.zeromq import zeromq_source
 @modem_option
 @click.option("--estimator", default="auto", help="A channel estimator's name or model file.")
 @tuning_options(default_gain="mid-range")
-@click.option("--datatype", type=click.Choice(DATATYPES), help="Of a raw file; else by its suffix.")
+@click.option("--datatype", help="Of raw samples, such as cu8; else by the suffix, or cf32_le.")
+@click.option("--source-rate", type=float, help="The rate of samples that have no metadata.")
+@click.option("--source-frequency", type=float, help="The frequency at their centre, in Hz.")
 @click.option("--record", type=FILE, help="Write the samples as SigMF, with a mark on each frame.")
 @click.option("--wait", type=float, show_default="for ever", help="Seconds to wait for a packet.")
-@click.option("--timeout", default=5.0, help="Seconds of silence that end a reception.")
+@click.option("--timeout", type=float, show_default="5", help="Seconds of silence that end it.")
 @click.option("--keep-partial", is_flag=True, help="Write an incomplete file, with zeros in gaps.")
 @force_option
 def command(
@@ -49,9 +54,11 @@ def command(
     gain: float | None,
     antenna: str | None,
     datatype: str | None,
+    source_rate: float | None,
+    source_frequency: float | None,
     record: Path | None,
     wait: float | None,
-    timeout: float,
+    timeout: float | None,
     keep_partial: bool,
     force: bool,
 ) -> None:
@@ -59,111 +66,62 @@ def command(
 
     An incomplete file is not written: the missing bytes are listed, and the exit status is 1.
     With no OUTPUT, any of our frames are counted, measured and, with --record, marked.
+    Given --rate or --frequency, a recording is resampled or tuned to them.
 
     \b
       neuralphy rx photo.jpg --from burst.sigmf-meta
       neuralphy rx photo.jpg --from usrp --frequency 2.45e9 --record air.sigmf-meta
     """
-    address = parse_address(from_)
-    tuning = checked_tuning(address, frequency, rate, gain, antenna)
-    patience = (
-        math.inf if wait is None else positive("--wait", wait),
-        positive("--timeout", timeout),
+    address, tuning = parse_address(from_, reading=True), Tuning(frequency, rate, gain, antenna)
+    described, patience = (
+        Description(datatype, source_rate, source_frequency),
+        Patience(wait, timeout),
     )
+    path = None if output in _STANDARD_OUTPUT else output
+    _check_outputs([path, *(recording_files(record) if record else [])], address, force)
     receiver = Receiver(FrameFormat(modem=modem), estimator)
-    _check_outputs(output, record, address, force)
 
-    opened: AbstractContextManager[Source]
-    if isinstance(address, Path):
-        opened = nullcontext(read_recording(address, datatype))
-    elif isinstance(address, ZeroMQ):
-        opened = zeromq_source(address.port)
-    else:
-        from neuralphy.radio.usrp import usrp_source
-
-        assert tuning
-        opened = usrp_source(tuning)
-
-    with _assembling(output, force) as assembly:
-        with opened as source, ExitStack() as stack:
-            rate = source.rate or rate
+    with signals.held(), ExitStack() as files:
+        result = ReceivedFile(path, keep_partial, force, files) if output else Result()
+        with ExitStack() as radio:
+            with signals.allowed():
+                raw = radio.enter_context(open_source(address, tuning, described, wait or math.inf))
+            survey = Survey(raw, until=lambda: receiver.counters.delivered > 0)
+            link_rate = rate or (DEFAULT_RATE if raw.settings else None)
+            source = converted(survey.source, link_rate, frequency)
+            click.echo(_reading(from_, raw, source), err=True)
             if source.rate:
                 receiver.set_sample_rate(source.rate)
-            recorder = None
+            others: list[Output] = [LinkFigures(receiver, source.rate)]
             if record:
                 note = f"Received by neuralphy rx: modem {receiver.format.modem.name}"
-                tuned = source.frequency or frequency
-                recording = sigmf_recording(record, note, rate=rate, frequency=tuned, force=force)
-                recorder = stack.enter_context(recording)
-            batches = link.receive(receiver, source.chunks, recorder)
-            limits = patience if source.live else (math.inf, math.inf)
-            error = _listen(batches, assembly, LinkFigures(receiver, rate), *limits)
-        fault = error or _fault(assembly, receiver, from_)
-        if fault:
-            if not (assembly and keep_partial and assembly.received):
-                raise InputError(fault)
-            assembly.write_past_gaps()
-    if fault:
-        raise InputError(fault)
-    if assembly:
-        click.echo(f"Received all {assembly.received:,} bytes; the SHA-256 matches", err=True)
+                others.append(Recording(record, note, source, force, files))
+            listener = Listener(receiver, result, others)
+            listener.listen(source, patience)
+        stopped_by = list(listener.faults)
+        listener.conclude()
+        if not receiver.counters.delivered:
+            advice = " ".join(survey.report())
+            raise InputError(
+                "; ".join([*stopped_by, f"{why_nothing_came(receiver, from_)}. {advice}"])
+            )
+        if listener.faults:
+            raise InputError("; ".join(listener.faults))
 
 
-def _listen(
-    batches: Iterable[list[Packet]],
-    assembly: Assembly | None,
-    figures: LinkFigures,
-    wait: float,
-    timeout: float,
-) -> str | None:
-    """Receive to the end, a silence or Ctrl-C. A failure is returned, to save the recording."""
-    deadline = time.monotonic() + wait
-    try:
-        with suppress(KeyboardInterrupt, SystemExit):
-            for packets in batches:
-                figures.update(packets)
-                ours = [assembly.add(x.payload) for x in packets] if assembly else packets
-                if any(ours):
-                    deadline = time.monotonic() + timeout
-                if (assembly and assembly.finished) or time.monotonic() > deadline:
-                    break
-    except (InputError, BrokenPipeError) as error:
-        return str(error)
-    finally:
-        figures.show(keep=True)
-    return None
+def _reading(name: str, raw: Source, source: Source) -> str:
+    def facts(each: Source) -> list[str]:
+        rate = [f"{each.rate:.10g} samples/s"] if each.rate else []
+        return rate + ([f"centred on {each.frequency:.10g} Hz"] if each.frequency else [])
+
+    given = [raw.datatype or "", f"{raw.antennas} antennas" * (raw.antennas > 1), *facts(raw)]
+    line = ", ".join(filter(None, [f"Reading {name}", *given]))
+    return line if facts(raw) == facts(source) else f"{line}; as {', '.join(facts(source))}"
 
 
-def _fault(assembly: Assembly | None, receiver: Receiver, source: str) -> str | None:
-    if not receiver.counters.delivered:
-        return link.why_nothing_came(receiver, source)
-    fault = assembly.fault() if assembly else None
-    if assembly and fault and assembly.strangers:
-        return f"{fault} ({assembly.strangers:,} other packets were not of this file)"
-    return fault
-
-
-def _check_outputs(output: Path | None, record: Path | None, source: object, force: bool) -> None:
-    paths = [output] if output and str(output) != "-" else []
-    paths += sigmf_pair(record) if record else []
+def _check_outputs(paths: Iterable[Path | None], source: Address, force: bool) -> None:
     taken = [source, *sigmf_pair(source)] if isinstance(source, Path) else []
-    for path in paths:
+    for path in filter(None, paths):
         if check_writable(path, force).resolve() in [other.resolve() for other in taken]:
             raise InputError(f"{path} is given twice, as a recording and as an output")
         taken.append(path)
-
-
-@contextmanager
-def _assembling(path: Path | None, force: bool) -> Iterator[Assembly | None]:
-    if path is None:
-        yield None
-    elif str(path) == "-":
-        with tempfile.TemporaryFile() as spool:
-            yield Assembly(sys.stdout.buffer, spool)
-    else:
-        with (
-            writing(path, force) as scratch,
-            scratch.open("wb") as file,
-            tempfile.TemporaryFile(dir=scratch.parent) as spool,
-        ):
-            yield Assembly(file, spool)

@@ -1,31 +1,22 @@
 """`neuralphy tx`."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
 import click
 
 from neuralphy.cli.common import force_option, progress_bar
-from neuralphy.cli.radio_options import (
-    ADDRESSES,
-    DEFAULT_RATE,
-    checked_tuning,
-    modem_option,
-    tuning_options,
-)
+from neuralphy.cli.radio_options import modem_option, tuning_options
 from neuralphy.coding import CODES
 from neuralphy.errors import InputError, positive
+from neuralphy.link.transfer import END_BYTES, Sender
 from neuralphy.link.transmitter import DEFAULT_LEVEL
 from neuralphy.ofdm import FrameFormat, Transmitter
 from neuralphy.radio import link
-from neuralphy.radio.address import ZeroMQ, parse_address
-from neuralphy.radio.recorder import DATATYPES, raw_file, sigmf_recording
-from neuralphy.radio.recordings import ARCHIVE, DATA, META, raw_datatype, sigmf_pair
-from neuralphy.radio.stream import Chunk, Sink
-from neuralphy.radio.transfer import END_BYTES, Sender
-from neuralphy.radio.zeromq import zeromq_sink
+from neuralphy.radio.address import ADDRESSES, parse_address
+from neuralphy.radio.opening import open_sink
+from neuralphy.radio.stream import Sink, Tuning
+from neuralphy.radio.writers import files_written
 
 
 @click.command("tx")
@@ -37,7 +28,9 @@ from neuralphy.radio.zeromq import zeromq_sink
 @click.option("--repeat", type=click.IntRange(1), default=1, help="Passes through the file.")
 @click.option("--level", default=DEFAULT_LEVEL, help="The RMS amplitude, with full scale at 1.")
 @tuning_options(default_gain="the lowest")
-@click.option("--datatype", type=click.Choice(DATATYPES), help="Of a recording; else cf32_le.")
+@click.option(
+    "--datatype", help="Of a file or a pipe, such as ci16_le; else by the suffix, or cf32_le."
+)
 @click.option("--wait", default=60.0, help="Seconds to wait for a ZeroMQ receiver.")
 @force_option
 def command(
@@ -58,61 +51,42 @@ def command(
 ) -> None:
     """Send FILE, or standard input if it is -, for `neuralphy rx` to receive.
 
-    Nothing radiates unless --to names a USRP and --frequency is given.
+    Nothing radiates unless --to names a radio and --frequency is given.
 
     \b
       neuralphy tx photo.jpg --to burst.sigmf-meta
-      neuralphy tx photo.jpg --to usrp:type=b200 --frequency 2.45e9 --repeat 3
+      neuralphy tx photo.jpg --to usrp:type=b200 --frequency 2.45e9 --gain 60 --repeat 3
     """
-    address = parse_address(to)
-    tuning = checked_tuning(address, frequency, rate, gain, antenna)
+    address, tuning = parse_address(to), Tuning(frequency, rate, gain, antenna)
     frame = FrameFormat(modem=modem, code=code)
     if frame.checked_size(packet_size) < END_BYTES:
         raise InputError(f"--packet-size must be at least {END_BYTES}, not {packet_size}")
     transmitter = Transmitter(frame, level=level)
     sender = Sender(file.fileno(), packet_size, repeat)
-
-    opened: AbstractContextManager[Sink]
     if isinstance(address, Path):
-        _refuse_own_input(Path(file.name), address)
-        description = f"neuralphy frames: modem {frame.modem.name}, code {code}"
-        opened = _file(address, description, datatype, rate or DEFAULT_RATE, frequency, force)
-    elif isinstance(address, ZeroMQ):
-        opened = zeromq_sink(address.port, min(positive("--wait", wait), 2e6))
-    else:
-        from neuralphy.radio.usrp import usrp_sink
+        _refuse_own_input(Path(str(file.name)), address)
 
-        assert tuning
-        opened = usrp_sink(tuning)
-
-    packets = 0
-    with opened as sink, progress_bar("Sending") as progress:
-        for batch in sender.batches():
-            link.send(transmitter, batch, sink)
-            packets += len(batch)
-            progress(sender.sent / (sender.size * repeat) if sender.size else 0)
+    description = f"neuralphy frames: modem {frame.modem.name}, code {code}"
+    with open_sink(address, tuning, datatype, description, positive("--wait", wait), force) as sink:
+        packets = _send(sender, repeat, transmitter, sink)
     click.echo(f"Sent {sender.sent:,} bytes in {packets:,} packets to {to}", err=True)
 
 
-@contextmanager
-def _file(
-    path: Path,
-    description: str,
-    datatype: str | None,
-    rate: float,
-    frequency: float | None,
-    force: bool,
-) -> Iterator[Sink]:
-    if path.suffix in (META, DATA, ARCHIVE):
-        datatype = datatype or DATATYPES[0]
-        with sigmf_recording(path, description, datatype, rate, frequency, force) as recorder:
-            yield lambda samples: recorder.write(Chunk(samples))
-    else:
-        with raw_file(path, datatype or raw_datatype(path), force) as sink:
-            yield sink
+def _send(sender: Sender, passes: int, transmitter: Transmitter, sink: Sink) -> int:
+    packets = 0
+    with progress_bar("Sending") as progress:
+        for batch in sender.batches():
+            try:
+                link.send(transmitter, batch, sink)
+            except BrokenPipeError as error:
+                if sender.sent_once:
+                    break  # A receiver leaves as soon as it has the whole file.
+                raise InputError(f"{error}, after {sender.sent:,} bytes were sent") from None
+            packets += len(batch)
+            progress(sender.sent / (sender.size * passes) if sender.size else 0)
+    return packets
 
 
 def _refuse_own_input(source: Path, target: Path) -> None:
-    written = sigmf_pair(target) if target.suffix in (META, DATA) else [target]
-    if source.resolve() in [path.resolve() for path in written]:
+    if source.resolve() in [path.resolve() for path in files_written(target)]:
         raise InputError(f"--to {target} would replace the file that is being sent")

@@ -1,1 +1,1 @@
-"""Moving files over the packet radio: the transfer protocol, and where samples come and go."""
+"""Where samples come from and go: radios, recordings, pipes and sockets."""

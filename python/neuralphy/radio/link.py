@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from neuralphy.ofdm import Packet, Receiver, Transmitter
-from neuralphy.radio.recorder import Recorder
+from neuralphy.link import Packet, Receiver, Transmitter
 from neuralphy.radio.stream import Chunk, Sink
 
 GUARD = 400
@@ -22,25 +21,18 @@ def send(transmitter: Transmitter, payloads: Iterable[bytes], sink: Sink) -> Non
     sink(np.concatenate([guard, *pieces[1:], guard]))
 
 
-def receive(
-    receiver: Receiver, chunks: Iterable[Chunk], recorder: Recorder | None = None
-) -> Iterator[list[Packet]]:
-    """The packets of each chunk, often none. `recorder` gets the samples, and a mark a packet."""
+def feed(receiver: Receiver, chunk: Chunk) -> list[Packet]:
+    """The packets whose frames end in a chunk."""
+    if chunk.time:
+        receiver.set_time(*chunk.time)
+    return receiver.process(chunk.samples) if chunk.count else receiver.finish_early()
 
-    def marked(packets: list[Packet]) -> list[Packet]:
-        if recorder:
-            for packet in packets:
-                recorder.mark(packet.start, packet.length, f"frame {packet.number}", _note(packet))
-        return packets
 
+def receive(receiver: Receiver, chunks: Iterable[Chunk]) -> Iterator[list[Packet]]:
+    """The packets of each chunk, often none, and then those of the stream's end."""
     for chunk in chunks:
-        if recorder:
-            recorder.write(chunk)
-        if chunk.time:
-            receiver.set_time(*chunk.time)
-        idle = not len(chunk.samples)
-        yield marked(receiver.finish_early() if idle else receiver.process(chunk.samples))
-    yield marked(receiver.flush())
+        yield feed(receiver, chunk)
+    yield receiver.flush()
 
 
 def why_nothing_came(receiver: Receiver, source: str) -> str:
@@ -49,10 +41,3 @@ def why_nothing_came(receiver: Receiver, source: str) -> str:
     if found := receiver.counters.found:
         return f"{found:,} signals from {source} looked like frames, but none could be read"
     return f"no frame was found in the samples from {source}"
-
-
-def _note(packet: Packet) -> str:
-    return (
-        f"{len(packet.payload)} bytes, SNR {packet.snr_db:.1f} dB, EVM {packet.evm:.1%}, "
-        f"offset {packet.carrier_offset:.3g} cycles a sample"
-    )

@@ -1,76 +1,128 @@
-"""Writing SigMF recordings and raw IQ files, in constant memory."""
+"""Writing a SigMF recording that is valid at every moment, in constant memory."""
 
+import bisect
 import json
-import shutil
-import tempfile
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
+from neuralphy import __version__, signals
+from neuralphy.errors import InputError
+from neuralphy.files import check_writable
+from neuralphy.radio.datatypes import Datatype
+from neuralphy.radio.sigmf_files import is_archive, sigmf_pair
+from neuralphy.radio.stream import Chunk, Time
 
-from neuralphy import __version__
-from neuralphy.arrays import Array
-from neuralphy.errors import InputError, one_of
-from neuralphy.files import writing
-from neuralphy.radio.recordings import ARCHIVE, sigmf_pair
-from neuralphy.radio.stream import Chunk, Sink, Time
-
-DATATYPES = ("cf32_le", "ci16_le")
-
-
-@contextmanager
-def raw_file(path: Path, datatype: str, force: bool = False) -> Iterator[Sink]:
-    """Write samples with no metadata. The file appears only if the body succeeds."""
-    one_of("the datatype of a new recording", datatype, DATATYPES)
-    with writing(path, force) as scratch, scratch.open("wb") as file:
-
-        def write(samples: Array) -> None:
-            parts = np.ascontiguousarray(samples, np.complex64).view(np.float32)
-            if datatype == "ci16_le":
-                parts = np.clip(np.rint(np.nan_to_num(parts) * 32768), -32768, 32767).astype("<i2")
-            file.write(parts.data)
-
-        yield write
+# SigMF wants annotations in the order of their starts. So many are open to one that comes late.
+_OPEN_MARKS = 64
 
 
 class Recorder:
-    """A SigMF recording that is being written. Each gap in time starts a new capture."""
+    """A SigMF recording that is being written. Each gap or retuning starts a new capture.
 
-    def __init__(self, sink: Sink, marks: IO[str], rate: float | None, frequency: float | None):
+    Both files are written in place, so a full disk, a signal or a crash loses nothing that they
+    hold. The metadata ends in its latest annotations and its captures; only that end is rewritten.
+    """
+
+    def __init__(
+        self, meta: IO[bytes], data: IO[bytes], fields: dict[str, Any], frequency: float | None
+    ) -> None:
         self.count = 0
-        self._sink, self._marks, self._rate = sink, marks, rate
-        self._tuning = {} if frequency is None else {"core:frequency": frequency}
-        self._captures = {0: {"core:sample_start": 0} | self._tuning}
+        self._frequency = frequency
+        self._meta, self._data = meta, data
+        self._datatype = Datatype.named(fields["core:datatype"])
+        self._stride = self._datatype.size * fields.get("core:num_channels", 1)
+        self._rate = fields.get("core:sample_rate", 1)
+        self._captures: list[str] = []
+        self._marks: list[tuple[int, str]] = []
         self._began: Time | None = None
-        self._separator = "\n    "
+        self._lost = 0
+        head = json.dumps({"global": fields}, indent=2).removesuffix("\n}")
+        self._unwritten, self._separator = f'{head},\n  "annotations": [', "\n    "
+        self._settled = self._size = 0
 
     def write(self, chunk: Chunk) -> None:
-        if chunk.time and self._began:
-            elapsed = chunk.time[0] - self._began[0] + (chunk.time[1] - self._began[1])
-            index = max(self.count + 1, round(elapsed * (self._rate or 1)))
-            place = {"core:sample_start": self.count, "core:global_index": index}
-            self._captures[self.count] = place | self._tuning
-        self._began = self._began or chunk.time
-        self._sink(chunk.samples)
-        self.count += len(chunk.samples)
+        """Add samples. If the disk fills, those that fit are kept, and OSError is raised."""
+        if not chunk.count:
+            return
+        with signals.held():
+            self._note_capture(chunk)
+            data = self._datatype.encode(chunk.samples)
+            try:
+                while data:
+                    data = data[self._data.write(data) :]
+            finally:
+                self.count = self._data.tell() // self._stride
+                if data:
+                    self._data.truncate(self.count * self._stride)
 
     def mark(self, start: int, length: int, label: str, comment: str) -> None:
-        """Annotate samples. SigMF wants marks in the order of their starts."""
+        """Annotate samples that have been written. It reaches the file with the next `flush`."""
         start, stop = max(0, int(start)), min(self.count, int(start + length))
-        fields = {"sample_start": start, "sample_count": stop - start}
-        texts = {"label": label, "comment": comment}
-        annotation = {f"core:{key}": value for key, value in (fields | texts).items()}
-        self._marks.write(self._separator + json.dumps(annotation))
-        self._separator = ",\n    "
+        if start < stop:
+            fields = {"sample_start": start, "sample_count": stop - start}
+            texts = {"label": label, "comment": comment}
+            annotation = {f"core:{key}": value for key, value in (fields | texts).items()}
+            bisect.insort(self._marks, (start, json.dumps(annotation)))
 
-    def write_metadata(self, file: IO[str], fields: dict[str, Any]) -> None:
-        head = json.dumps({"global": fields, "captures": list(self._captures.values())}, indent=2)
-        file.write(head.removesuffix("\n}") + ',\n  "annotations": [')
-        self._marks.seek(0)
-        shutil.copyfileobj(self._marks, file)
-        file.write("\n  ]\n}\n")
+    def flush(self) -> None:
+        """Bring the metadata up to date. If there is no room, it stays as it was."""
+        texts = [text for _, text in self._marks]
+        texts = [(",\n    " if index else self._separator) + t for index, t in enumerate(texts)]
+        closing = max(0, len(texts) - _OPEN_MARKS)
+        settled = self._unwritten + "".join(texts[:closing])
+        captures = ",\n    ".join(self._captures)
+        end = f'{"".join(texts[closing:])}\n  ],\n  "captures": [\n    {captures}\n  ]\n}}\n'
+        text, descriptor = (settled + end).encode(), self._meta.fileno()
+        with signals.held():
+            # The room is claimed first, with spaces, which JSON allows after its end.
+            while (short := self._settled + len(text) - self._size) > 0:
+                self._size += os.pwrite(descriptor, b" " * short, self._size)
+            os.pwrite(descriptor, text.ljust(self._size - self._settled), self._settled)
+            self._settled, self._unwritten = self._settled + len(settled), ""
+            if closing:
+                self._marks, self._separator = self._marks[closing:], ",\n    "
+
+    def _note_capture(self, chunk: Chunk) -> None:
+        lost = self._lost
+        if chunk.time and self._began:
+            elapsed = chunk.time[0] - self._began[0] + (chunk.time[1] - self._began[1])
+            lost = max(lost + 1, round(elapsed * self._rate) - self.count)
+        self._began = self._began or chunk.time
+        frequency = chunk.frequency or self._frequency
+        if not self._captures or (lost, frequency) != (self._lost, self._frequency):
+            self._lost, self._frequency = lost, frequency
+            capture: dict[str, float] = {"core:sample_start": self.count}
+            capture |= {"core:global_index": self.count + lost} if lost else {}
+            capture |= {} if frequency is None else {"core:frequency": frequency}
+            self._captures.append(json.dumps(capture))
+            self.flush()
+
+
+def sigmf_fields(
+    description: str, datatype: str, rate: float | None, antennas: int = 1
+) -> dict[str, Any]:
+    """The "global" section of a new recording."""
+    fields: dict[str, Any] = {
+        "core:datatype": str(Datatype.named(datatype)),
+        "core:version": "1.2.0",
+        "core:description": description,
+        "core:recorder": f"gr-neuralphy {__version__}",
+    }
+    fields |= {} if rate is None else {"core:sample_rate": rate}
+    fields |= {"core:num_channels": antennas} if antennas > 1 else {}
+    return fields
+
+
+def recording_files(path: Path) -> tuple[Path, Path]:
+    """The two files that a recording named `path` would be written to."""
+    if is_archive(path):
+        raise InputError(f"{path} would be an archive; name the recording NAME.sigmf-meta")
+    if str(path) == "-":
+        raise InputError("a SigMF recording is two files, so it cannot go to standard output")
+    return sigmf_pair(path)
 
 
 @contextmanager
@@ -81,22 +133,18 @@ def sigmf_recording(
     rate: float | None = None,
     frequency: float | None = None,
     force: bool = False,
+    antennas: int = 1,
 ) -> Iterator[Recorder]:
-    """Write NAME.sigmf-meta and NAME.sigmf-data. They appear only if the body succeeds."""
-    if path.suffix == ARCHIVE:
-        raise InputError(f"{path} would be an archive; name the recording {path}-meta")
-    meta, data = sigmf_pair(path)
-    fields = {
-        "core:datatype": datatype,
-        "core:version": "1.2.0",
-        "core:description": description,
-        "core:recorder": f"gr-neuralphy {__version__}",
-    } | ({} if rate is None else {"core:sample_rate": rate})
-    with ExitStack() as stack:
-        scratch = stack.enter_context(writing(meta, force))
-        sink = stack.enter_context(raw_file(data, datatype, force))
-        marks = stack.enter_context(tempfile.TemporaryFile("w+", dir=scratch.parent))
-        recorder = Recorder(sink, marks, rate, frequency)
-        yield recorder
-        with scratch.open("w") as file:
-            recorder.write_metadata(file, fields)
+    """Write NAME.sigmf-meta and NAME.sigmf-data. They are kept unless they hold no samples."""
+    paths = [check_writable(each, force) for each in recording_files(path)]
+    fields = sigmf_fields(description, datatype, rate, antennas)
+    with paths[0].open("wb", buffering=0) as meta, paths[1].open("wb", buffering=0) as data:
+        recorder = Recorder(meta, data, fields, frequency)
+        try:
+            yield recorder
+        finally:
+            with suppress(OSError):  # What it holds is valid even so.
+                recorder.flush()
+            if not recorder.count:
+                for each in paths:
+                    each.unlink(missing_ok=True)

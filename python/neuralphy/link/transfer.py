@@ -66,6 +66,8 @@ class Sender:
         self._descriptor, self._passes = descriptor, passes
         self._step = packet_bytes - HEADER_BYTES
         self.sent = 0
+        self.sent_once = False
+        """Whether every byte has been handed out and taken, so that a receiver may have it all."""
         self.size: int | None = None
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             self._origin = os.lseek(descriptor, 0, os.SEEK_CUR)
@@ -95,6 +97,7 @@ class Sender:
                 digest.update(data)
                 offset += len(data)
                 self.sent += len(data)
+            self.sent_once = True
             kind = Kind.END_OF_PASS if passes_left else Kind.END
             yield [Part(kind, self._transfer, offset, digest.digest()).encode()] * _END_COPIES
 

@@ -1,0 +1,114 @@
+"""What `neuralphy rx` writes. An output opens its files on the stack `files`, which closes them."""
+
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+import click
+
+from neuralphy.cli.listening import Output, Result
+from neuralphy.errors import InputError
+from neuralphy.files import writing
+from neuralphy.link import Packet
+from neuralphy.link.assembly import MOST_ZEROS, Assembly
+from neuralphy.radio.pipes import pipe_writer
+from neuralphy.radio.recorder import sigmf_recording
+from neuralphy.radio.stream import Chunk, Source
+
+
+class ReceivedFile(Result):
+    """The file of a transfer, or standard output if `path` is None.
+
+    A file appears only if it is whole, or with `keep_partial` if any of it came.
+    """
+
+    def __init__(
+        self, path: Path | None, keep_partial: bool, force: bool, files: ExitStack
+    ) -> None:
+        self._keep_partial = keep_partial
+        # Closing this stack puts the file in its place. An exception through it removes the file.
+        self._file = files.enter_context(ExitStack())
+        if path is None:
+            output, folder = self._file.enter_context(pipe_writer(None)), None
+        else:
+            scratch = self._file.enter_context(writing(path, force))
+            output, folder = scratch.open("wb"), scratch.parent
+        spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        for file in output, spool:
+            self._file.callback(_close, file)
+        self._assembly = Assembly(output, spool)
+
+    def take_frames(self, frames: list[Packet]) -> None:
+        for frame in frames:
+            if not self.finished:
+                self.heard += self._assembly.add(frame.payload)
+                self.finished = self._assembly.finished
+
+    def conclude(self) -> None:
+        assembly = self._assembly
+        fault = assembly.fault()
+        if fault is None:
+            self._file.close()
+            click.echo(f"Received all {assembly.received:,} bytes; the SHA-256 matches", err=True)
+            return
+        if assembly.strangers:
+            fault += f" ({assembly.strangers:,} other packets were not of this file)"
+        if self._keep_partial and assembly.received:
+            try:
+                if not assembly.write_past_gaps():
+                    fault += (
+                        f". The file stops at a gap, since over {MOST_ZEROS:,} bytes are missing"
+                    )
+            except OSError as error:
+                fault += f". The file stops early: {error}"
+            self._file.close()
+        raise InputError(fault)
+
+
+class Recording(Output):
+    """The samples as SigMF, with an annotation on each frame."""
+
+    def __init__(
+        self, path: Path, note: str, source: Source, force: bool, files: ExitStack
+    ) -> None:
+        self._path = path
+        self._recorder = files.enter_context(
+            sigmf_recording(
+                path, note, "cf32_le", source.rate, source.frequency, force, source.antennas
+            )
+        )
+
+    def take_samples(self, chunk: Chunk) -> None:
+        try:
+            self._recorder.write(chunk)
+        except OSError as error:
+            raise self._stopped(error) from None
+
+    def take_frames(self, frames: list[Packet]) -> None:
+        for frame in frames:
+            self._recorder.mark(frame.start, frame.length, f"frame {frame.number}", _note(frame))
+        try:
+            if frames:
+                self._recorder.flush()
+        except OSError as error:
+            raise self._stopped(error) from None
+
+    def _stopped(self, error: OSError) -> InputError:
+        return InputError(
+            f"the recording {self._path} ends after {self._recorder.count:,} samples: "
+            f"{error.strerror}"
+        )
+
+
+def _close(file: IO[bytes]) -> None:
+    """The assembly flushes as it goes, so it has already met and reported any failure to write."""
+    with suppress(OSError):
+        file.close()
+
+
+def _note(frame: Packet) -> str:
+    return (
+        f"{len(frame.payload)} bytes, SNR {frame.snr_db:.1f} dB, EVM {frame.evm:.1%}, "
+        f"offset {frame.carrier_offset:.3g} cycles a sample"
+    )

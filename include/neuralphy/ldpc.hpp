@@ -8,7 +8,10 @@
 namespace neuralphy::ldpc {
 
 inline constexpr int kStepsPerLlr = 16;
-inline constexpr int kUnitWeight = 32;
+// With a longer reach, a small message could change its sign.
+inline constexpr int kMaxReach = 4 * kStepsPerLlr;
+inline constexpr int kMaxDegreeOfThreeReplies = 5;
+inline constexpr int kMaxLifting = 1024;
 inline constexpr int kMaxRowDegree = 19;
 // No sum over a column of this many edges can overflow.
 inline constexpr int kMaxColumnDegree = 30;
@@ -18,9 +21,9 @@ struct Edge {
   std::int32_t column, shift;
 };
 
-// Z checks on the next `degree` edges. The weight is in 1/kUnitWeight and the offset in steps.
+// Z checks on the next `degree` edges. The others are in steps: see lib/ldpc/check_node.hpp.
 struct Layer {
-  std::int32_t degree, weight, offset;
+  std::int32_t degree, inner_reach, outer_reach, offset;
 };
 
 // The first `sent` bits of the column have their LLRs from `first` on in a block. The others are
@@ -40,9 +43,11 @@ struct Graph {
   std::size_t core_layers;  // A block is decoded when this many layers, the last ones, hold.
 };
 
+// After `grace` iterations a block is given up unless the mean confidence of its checks, as an LLR,
+// has at some time reached `pace` for each iteration beyond those.
 struct Limits {
-  int iterations;
-  int patience;  // A block is given up after this many iterations that make no progress.
+  int iterations, grace;
+  double pace;
 };
 
 struct Blocks {

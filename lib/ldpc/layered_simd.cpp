@@ -10,16 +10,27 @@ namespace neuralphy::NEURALPHY_TARGET {
 namespace {
 
 using namespace ldpc;
-using Short = std::int16_t;
 
 constexpr std::size_t kWidth = kLanes<Short>;
 // A check that is surer than this adds no more to the measure of progress.
 constexpr Short kSure = 4 * kStepsPerLlr;
 
-Short quantised(float llr) {
-  const float steps = llr == llr ? llr * -kStepsPerLlr : 0.0f;
-  const float held = min(max(steps, float(-kMaxChannel)), float(kMaxChannel));
-  return int(held + (kMaxChannel + 0.5f)) - kMaxChannel;
+using HalfShorts [[gnu::vector_size(kVectorBytes / 2)]] = Short;
+
+// Up to a vector of numbers; the other lanes are 0.
+Floats load_some(const float* from, std::size_t count) {
+  if (count >= kLanes<float>) return load(from);
+  Floats some{};
+  std::memcpy(&some, from, count * sizeof(float));
+  return some;
+}
+
+Floats without_nan(Floats llrs) { return llrs == llrs ? llrs : Floats{}; }
+
+Ints quantised(Floats llrs) {
+  constexpr float kMost = kMaxChannel;
+  const Floats steps = min(max(without_nan(llrs) * -kStepsPerLlr, splat(-kMost)), splat(kMost));
+  return __builtin_convertvector(steps + (kMost + 0.5f), Ints) - kMaxChannel;
 }
 
 bool any_negative(Shorts x) {
@@ -38,9 +49,9 @@ class Decoder {
         rings_((graph.column_count + kMaxRowDegree) * (vectors_ + 2)),
         messages_(graph.edge_count * vectors_),
         beliefs_(graph.column_count) {
-    Shorts* ring = rings_.data();
+    std::size_t rings = 0;
     const auto next_ring = [&] {
-      return reinterpret_cast<Short*>((ring += vectors_ + 2) - vectors_ - 2);
+      return reinterpret_cast<Short*>(&rings_[rings++ * (vectors_ + 2)]);
     };
     for (std::size_t c = 0; c < graph.column_count; ++c) beliefs_[c].ring = next_ring();
     for (Short*& spare : spares_) spare = next_ring();
@@ -49,30 +60,40 @@ class Decoder {
     }
   }
 
-  void start(const float* llrs) {
+  // `upcoming` are the LLRs of the next block, which are fetched while this one is decoded.
+  void start(const float* llrs, const float* upcoming, std::size_t upcoming_count) {
     for (std::size_t c = 0; c < graph_.column_count; ++c) {
       const Column column = graph_.columns[c];
       Short* ring = beliefs_[c].ring;
       const float* from = llrs + column.first;
-      for (std::int32_t i = 0; i < column.sent; ++i) ring[i] = quantised(from[i]);
-      for (std::size_t i = column.sent; i < z_; ++i) ring[i] = column.shortened ? kKnown : 0;
+      for (std::size_t i = 0, sent = column.sent; i < sent; i += kLanes<float>) {
+        const auto steps =
+            __builtin_convertvector(quantised(load_some(from + i, sent - i)), HalfShorts);
+        std::memcpy(ring + i, &steps, sizeof steps);
+      }
+      const Shorts rest = splat<Short>(column.shortened ? kKnown : 0);
+      for (std::size_t i = column.sent; i < z_; i += kWidth) store(ring + i, rest);
       close(ring);
       beliefs_[c].rotation = 0;
     }
-    std::memset(messages_.data(), 0, graph_.edge_count * vectors_ * sizeof(Shorts));
+    fresh_ = true;
+    upcoming_ = upcoming;
+    upcoming_count_ = upcoming_count;
   }
 
-  // Updates every layer once. Returns the sum of the checks' confidence.
-  std::int64_t iterate() {
+  // Updates every layer once. Returns the mean confidence of the checks, as an LLR.
+  double iterate() {
     Ints total{};
     std::size_t first = 0;
     for (std::size_t l = 0; l < graph_.layer_count; first += graph_.layers[l++].degree) {
+      prefetch(z_);
       const Ints pairs = (Ints)update(graph_.layers[l], first);
       total += (pairs >> 16) + ((Ints)((Vector<std::uint32_t>)pairs << 16) >> 16);
     }
+    fresh_ = false;
     std::int64_t sum = 0;
     for (std::size_t lane = 0; lane < kLanes<std::int32_t>; ++lane) sum += total[lane];
-    return sum;
+    return double(sum) / (kStepsPerLlr * z_ * graph_.layer_count);
   }
 
   // Whether the hard decisions satisfy the core layers, with no bit left undecided.
@@ -109,9 +130,17 @@ class Decoder {
       const Short* beliefs = in_order(c);
       const float* from = llrs + column.first;
       float* to = posteriors + column.first;
-      for (std::int32_t i = 0; i < column.sent; ++i) {
-        const float extrinsic = (quantised(from[i]) - beliefs[i]) * (1.0f / kStepsPerLlr);
-        to[i] = (from[i] == from[i] ? from[i] : 0.0f) + extrinsic;
+      for (std::size_t i = 0, sent = column.sent; i < sent; i += kLanes<float>) {
+        HalfShorts steps;
+        std::memcpy(&steps, beliefs + i, sizeof steps);
+        const Floats given = load_some(from + i, sent - i);
+        const Ints extrinsic = quantised(given) - __builtin_convertvector(steps, Ints);
+        const Floats sum =
+            without_nan(given) + __builtin_convertvector(extrinsic, Floats) / kStepsPerLlr;
+        if (i + kLanes<float> <= sent)
+          store(to + i, sum);
+        else
+          std::memcpy(to + i, &sum, (sent - i) * sizeof(float));
       }
     }
   }
@@ -124,6 +153,14 @@ class Decoder {
   };
 
   std::size_t wrapped(std::size_t at) const { return at < z_ ? at : at - z_; }
+
+  void prefetch(std::size_t count) {
+    constexpr std::size_t kCacheLine = 64 / sizeof(float);
+    count = min(count, upcoming_count_);
+    for (std::size_t i = 0; i < count; i += kCacheLine) __builtin_prefetch(upcoming_ + i, 0, 2);
+    upcoming_ += count;
+    upcoming_count_ -= count;
+  }
 
   // Where in its column's ring the edge's first check reads.
   std::size_t lead(Edge edge) const {
@@ -170,18 +207,22 @@ class Decoder {
       spares_[e] = beliefs.ring;
       beliefs = {to[e], std::size_t(edge.shift)};
     }
-    const Shorts weight = splat<Short>(layer.weight), offset = splat<Short>(layer.offset);
+    const Offsets offsets{splat<Short>(layer.inner_reach), splat<Short>(layer.outer_reach),
+                          splat<Short>(layer.offset)};
     Shorts* messages = messages_.data() + first_edge * vectors_;
+    // In the first iteration no check has said anything, which saves clearing the messages.
+    const Shorts* said = fresh_ ? silence_ : messages;
+    const std::size_t said_step = fresh_ ? 0 : kDegree;
     Shorts confidence{}, latest{};
-    for (std::size_t at = 0; at < z; at += kWidth, messages += kDegree) {
-      CheckNode check;
+    for (std::size_t at = 0; at < z; at += kWidth, messages += kDegree, said += said_step) {
+      CheckNode<kDegree> check;
       Shorts incoming[kDegree];
 #pragma GCC unroll 19
       for (int e = 0; e < kDegree; ++e) {
-        incoming[e] = load(from[e] + (at < turn[e] ? at : at - z)) - messages[e];
+        incoming[e] = load(from[e] + (at < turn[e] ? at : at - z)) - said[e];
         check.take(incoming[e]);
       }
-      check.solve(weight, offset);
+      check.solve(offsets);
 #pragma GCC unroll 19
       for (int e = 0; e < kDegree; ++e) {
         const Shorts reply = check.reply(incoming[e]);
@@ -200,7 +241,11 @@ class Decoder {
   Buffer<Shorts> rings_, messages_;
   Buffer<Beliefs> beliefs_;
   Short* spares_[kMaxRowDegree];  // A layer writes into these, and leaves the rings that it read.
-  Shorts last_lanes_;             // Which lanes of a layer's last vector are checks of their own.
+  const Shorts silence_[kMaxRowDegree] = {};
+  bool fresh_ = true;
+  const float* upcoming_ = nullptr;
+  std::size_t upcoming_count_ = 0;
+  Shorts last_lanes_;  // Which lanes of a layer's last vector are checks of their own.
 };
 
 }  // namespace
@@ -209,18 +254,15 @@ void ldpc_decode_kernel(const Graph& graph, const Limits& limits, const Blocks& 
   Decoder decoder(graph);
   for (std::size_t b = 0; b < blocks.count; ++b) {
     const float* llrs = blocks.llrs + b * blocks.n;
-    decoder.start(llrs);
-    int iterations = 0, last_progress = 0;
-    std::int64_t best = 0;
+    decoder.start(llrs, llrs + blocks.n, b + 1 < blocks.count ? blocks.n : 0);
+    int iterations = 0;
+    double best = 0;
     bool valid = false;
-    while (!valid && iterations < min(limits.iterations, last_progress + limits.patience)) {
-      const std::int64_t confidence = decoder.iterate();
+    while (!valid && iterations < limits.iterations &&
+           best >= limits.pace * (iterations - limits.grace)) {
+      best = max(best, decoder.iterate());
       ++iterations;
       valid = decoder.core_holds();
-      if (confidence > best + best / 32) {
-        best = confidence;
-        last_progress = iterations;
-      }
     }
     blocks.iterations[b] = iterations;
     blocks.valid[b] = valid;

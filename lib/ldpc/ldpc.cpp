@@ -1,6 +1,7 @@
 #include "neuralphy/ldpc.hpp"
 
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "ldpc/kernels.hpp"
@@ -9,21 +10,22 @@ namespace neuralphy::ldpc {
 namespace {
 
 void require_within(std::int64_t value, std::int64_t lowest, std::int64_t highest,
-                    const std::string_view what) {
+                    const char* what) {
   if (value < lowest || value > highest) {
     throw std::invalid_argument(std::string(what) + " is out of range");
   }
 }
 
 void check(const Graph& graph, const Blocks& blocks) {
-  require_within(graph.lifting, 1, 1024, "the lifting size");
+  require_within(graph.lifting, 1, kMaxLifting, "the lifting size");
   require_within(graph.core_layers, 1, graph.layer_count, "the number of core layers");
   require_within(blocks.k, 0, graph.column_count * graph.lifting, "k");
   std::size_t edges = 0;
   for (const Layer* layer = graph.layers; layer < graph.layers + graph.layer_count; ++layer) {
     require_within(layer->degree, 2, kMaxRowDegree, "a layer's degree");
-    require_within(layer->weight, 0, kUnitWeight, "a layer's weight");
-    require_within(layer->offset, 0, 4 * kStepsPerLlr, "a layer's offset");
+    for (const int steps : {layer->inner_reach, layer->outer_reach, layer->offset}) {
+      require_within(steps, 0, kMaxReach, "a layer's offset");
+    }
     edges += layer->degree;
   }
   require_within(edges, graph.edge_count, graph.edge_count, "the sum of the layers' degrees");

@@ -18,7 +18,7 @@ const Row* rows_of(const Table& table) {
 
 py::tuple decode(const Array<float>& llrs, std::size_t k, std::size_t lifting, const Table& edges,
                  const Table& layers, const Table& columns, std::size_t core_layers,
-                 int most_iterations, int patience, bool soft) {
+                 int most_iterations, int grace, double pace, bool soft) {
   require(llrs.ndim() == 2, "llrs must have one block a row");
   const ldpc::Graph graph{lifting,
                           rows_of<ldpc::Edge>(edges),
@@ -43,7 +43,7 @@ py::tuple decode(const Array<float>& llrs, std::size_t k, std::size_t lifting, c
                             valid.mutable_data()};
   {
     py::gil_scoped_release release;
-    ldpc::decode(graph, {most_iterations, patience}, blocks);
+    ldpc::decode(graph, {most_iterations, grace, pace}, blocks);
   }
   return py::make_tuple(bits, posteriors, valid, iterations);
 }

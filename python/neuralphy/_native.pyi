@@ -15,7 +15,8 @@ def ldpc_decode(
     columns: Array,
     core_layers: int,
     iterations: int,
-    patience: int,
+    grace: int,
+    pace: float,
     soft: bool,
     /,
 ) -> tuple[Array, Array, Array, Array]: ...

@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
-from neuralphy.coding.ldpc.decoder import Decoded, Decoder
+from neuralphy.coding.ldpc.decoder import (
+    MAX_OFFSET,
+    OFFSETS_SHAPE,
+    Decoded,
+    Decoder,
+    learned_offsets,
+)
 from neuralphy.coding.ldpc.encoder import Encoder
 from neuralphy.coding.ldpc.graph import Graph
 from neuralphy.errors import InputError, integer
@@ -23,6 +29,7 @@ class LDPC:
 
     k is 12 to 8,448, and the rate k/n is 1/5 to 0.95. Below rate 1/3, k is at most 3,840.
     The decoder stops at a codeword, when it makes no more progress, or after `iterations`.
+    `offsets` replace its learned ones: three numbers, or three for each size of check.
 
     >>> code = LDPC(100, 200)
     >>> bits = np.random.default_rng(0).integers(0, 2, (3, 100))
@@ -32,11 +39,14 @@ class LDPC:
     True
     """
 
-    def __init__(self, k: int, n: int, iterations: int = ITERATIONS) -> None:
+    def __init__(
+        self, k: int, n: int, iterations: int = ITERATIONS, offsets: ArrayLike | None = None
+    ) -> None:
         self.k = integer("k", k, MIN_K, MAX_K)
         longest = self.k * (5 if self.k <= MAX_K_AT_LOW_RATE else 3)
         self.n = integer(f"n, for k = {self.k:,},", n, -(-20 * self.k // 19), longest)
         self.iterations = integer("iterations", iterations, 1, MAX_ITERATIONS)
+        self.offsets = learned_offsets() if offsets is None else _checked_offsets(offsets)
         self.graph = Graph(self.k, self.n)
 
     def __repr__(self) -> str:
@@ -52,7 +62,7 @@ class LDPC:
 
     @functools.cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.graph, self.iterations)
+        return Decoder(self.graph, self.iterations, self.offsets)
 
     def encode(self, bits: ArrayLike) -> Array:
         """Zeros and ones (blocks, k) to uint8 (blocks, n), with redundancy version 0."""
@@ -74,6 +84,17 @@ class LDPC:
             blocks = np.ascontiguousarray(array.reshape(-1, self.n), np.float32)
         parts = self._decoder(blocks, soft)
         return Decoded(*(part.reshape(array.shape[:-1] + part.shape[1:]) for part in parts))
+
+
+def _checked_offsets(offsets: ArrayLike) -> Array:
+    array = np.asarray(offsets)
+    fits = array.dtype.kind in "iuf" and array.shape in (OFFSETS_SHAPE, OFFSETS_SHAPE[1:])
+    if not fits or not ((array >= 0) & (array <= MAX_OFFSET)).all():
+        raise InputError(
+            f"offsets must be numbers from 0 to {MAX_OFFSET:g}, "
+            f"of the shape {OFFSETS_SHAPE[1:]} or {OFFSETS_SHAPE}"
+        )
+    return np.broadcast_to(array.astype(float), OFFSETS_SHAPE)
 
 
 def _checked(values: ArrayLike, what: str, name: str, length: int) -> Array:

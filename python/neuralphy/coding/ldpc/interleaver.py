@@ -8,6 +8,7 @@ import functools
 import numpy as np
 
 from neuralphy.arrays import Array, to_bits
+from neuralphy.coding.ldpc.graph import Graph
 
 _GRID = 1024
 _PROBES = 256
@@ -29,11 +30,25 @@ def ranked_label_bits(points: Array) -> Array:
     return np.argsort(-protection, kind="stable")
 
 
-def sources(blocks: int, n: int, ranked: Array) -> Array:
+def by_need(graph: Graph) -> Array:
+    """The sent bits of a codeword, from those that gain most from a reliable label bit.
+
+    Above rate 1/2 that is the standard's order. At lower rates the core's bits go in order of how
+    few checks they have, and then come the parity bits that have only one.
+    """
+    if 2 * graph.k > graph.n:
+        return np.arange(graph.n)
+    degrees = np.bincount(graph.column)
+    return np.argsort(
+        np.where(degrees > 1, degrees, 99).astype(np.uint8).repeat(graph.sent), kind="stable"
+    )
+
+
+def sources(blocks: int, graph: Graph, ranked: Array) -> Array:
     """For each bit of the frame, in sent order, its index in the codewords (blocks, n)."""
     bits = len(ranked)
-    symbols = blocks * n // bits
-    dealt = np.arange(blocks * n).reshape(blocks, n).T.reshape(-1)
+    symbols = blocks * graph.n // bits
+    dealt = (by_need(graph) + graph.n * np.arange(blocks)[:, None]).T.reshape(-1)
     by_label_bit = dealt[: symbols * bits].reshape(bits, symbols)[np.argsort(ranked)]
     body = by_label_bit.take(shuffled(symbols), axis=1).T
     return np.concatenate([body.reshape(-1), dealt[symbols * bits :]])

@@ -68,7 +68,7 @@ class _Frame:
 
     def __init__(self, blocks: int, k: int, n: int, ranked: tuple[int, ...]) -> None:
         self.blocks, self.code = blocks, LDPC(k, n)
-        self._sources = interleaver.sources(blocks, n, np.array(ranked))
+        self._sources = interleaver.sources(blocks, self.code.graph, np.array(ranked))
         self._places = np.empty_like(self._sources)
         self._places[self._sources] = np.arange(blocks * n)
 

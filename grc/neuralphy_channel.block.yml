@@ -47,6 +47,8 @@ documentation: |-
 
     rapp(smoothness=2, saturation=1): a solid-state amplifier
     saleh(alpha_a=2, beta_a=1, alpha_p=1.047, beta_p=1): a travelling-wave tube
+    power_amplifier(drive=2.5, smoothness=2, twist=0.3): a converter that clips, then an amplifier with AM/PM
+    measured_amplifier(path): a model from "neuralphy train amplifier"
     phase_noise(sigma=0.05): radians, drawn anew for each sample
     rayleigh(coherent=False): a fade, drawn anew for each sample
     iq_imbalance(db=1, degrees=5)

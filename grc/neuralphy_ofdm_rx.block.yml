@@ -13,9 +13,21 @@ parameters:
     label: Code
     dtype: enum
     default: None
-    options: [None, '"1/2"', '"2/3"', '"3/4"']
-    option_labels: [None, Rate 1/2, Rate 2/3, Rate 3/4]
+    options: [None, '"ldpc-1/5"', '"ldpc-1/3"', '"ldpc-1/2"', '"ldpc-2/3"', '"ldpc-3/4"', '"ldpc-5/6"',
+        '"1/2"', '"2/3"', '"3/4"']
+    option_labels: [None, LDPC 1/5, LDPC 1/3, LDPC 1/2, LDPC 2/3, LDPC 3/4, LDPC 5/6,
+        Convolutional 1/2, Convolutional 2/3, Convolutional 3/4]
     hide: ${ 'none' if modem is None else 'all' }
+-   id: modems
+    label: More Modems
+    dtype: raw
+    default: '[]'
+    hide: ${ 'all' if modem is None and str(code) == 'None' else 'none' if modems else 'part' }
+-   id: antennas
+    label: Antennas
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if antennas == 1 else 'none' }
 -   id: bps_payload
     label: Payload Modulation
     dtype: enum
@@ -133,6 +145,7 @@ parameters:
 inputs:
 -   domain: stream
     dtype: complex
+    multiplicity: ${ antennas }
 -   domain: message
     id: save
     optional: true
@@ -158,9 +171,14 @@ outputs:
     id: learning
     optional: true
     hide: ${ str(adapt) == 'None' }
+-   domain: message
+    id: frames
+    optional: true
 
 asserts:
 -   ${ modem is None or neuralphy.grc.model_is_found_and_readable(modem, "modem") }
+-   ${ all(map(neuralphy.grc.model_is_found_and_readable, modems, ["modem"] * len(modems))) }
+-   ${ 1 <= antennas <= 8 }
 -   ${ fft_len >= 16 and fft_len % 2 == 0 }
 -   ${ 0 < cp_len <= fft_len }
 
@@ -194,12 +212,20 @@ templates:
             adapt=${adapt},
             save_path=${save_path},
             force=${force},
-            seed=${seed})
+            seed=${seed},
+            antennas=${antennas},
+            modems=${modems})
+    callbacks:
+    - hold(${modem})
 
 documentation: |-
     Finds OFDM frames at any gain, and gives the packets that pass their CRC, as a tagged stream of bytes and as PDUs. Each has its packet_num, snr_db, carrier_offset (cycles a sample), evm and rx_sample.
 
     Modem and Code: with both None, this reads the stock OFDM Transmitter's frame. Either one chooses our own frame, whose header then names the code. Frames that were sent with another modem are logged and counted as foreign.
+
+    More Modems: a list, such as ["qpsk", "gs-64"], of others that the transmitter may change to. Each header picks one, and the packet has its rx_modem and rx_code.
+
+    Antennas: one input for each, up to 8. They must share a clock and an oscillator.
 
     Estimator: "auto" is the shipped network on the default carriers, and LMMSE on others. It can also be a model's name or path, in quotes.
 
@@ -209,6 +235,6 @@ documentation: |-
 
     Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
 
-    The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps.
+    The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps. The frames port gives every frame, failed ones too, as a PDU of its equalised symbols with its status and the reason for it.
 
 file_format: 1

@@ -13,8 +13,10 @@ parameters:
     label: Code
     dtype: enum
     default: None
-    options: [None, '"1/2"', '"2/3"', '"3/4"']
-    option_labels: [None, Rate 1/2, Rate 2/3, Rate 3/4]
+    options: [None, '"ldpc-1/5"', '"ldpc-1/3"', '"ldpc-1/2"', '"ldpc-2/3"', '"ldpc-3/4"', '"ldpc-5/6"',
+        '"1/2"', '"2/3"', '"3/4"']
+    option_labels: [None, LDPC 1/5, LDPC 1/3, LDPC 1/2, LDPC 2/3, LDPC 3/4, LDPC 5/6,
+        Convolutional 1/2, Convolutional 2/3, Convolutional 3/4]
 -   id: bps_payload
     label: Payload Modulation
     dtype: enum
@@ -43,7 +45,7 @@ parameters:
 -   id: level
     label: Level
     dtype: raw
-    default: None
+    default: '0.2'
     hide: part
 -   id: burst_tags
     label: Burst Tags
@@ -152,17 +154,21 @@ templates:
             rolloff=${rolloff},
             level=${level},
             burst_tags=${burst_tags})
+    callbacks:
+    - set_modem(${modem})
 
 documentation: |-
     Makes an OFDM burst of each packet. Packets come as a tagged stream of bytes, as PDUs, or both.
 
-    Modem and Code: with both None, this sends the stock OFDM Transmitter's frame, of 1 to 4,091 bytes. Either one chooses our own frame, of up to 65,535 bytes, which is always scrambled and names its modem and code. A modem is a name or a path in quotes. A packet that is too long is logged and left out.
+    Modem and Code: with both None, this sends the stock OFDM Transmitter's frame, of 1 to 4,091 bytes. Either one chooses our own frame, of up to 65,535 bytes, which is always scrambled and names its modem and code. A modem is a name or a path in quotes, and can follow a variable. With our own frame, a tag or a PDU's metadata called modem or code chooses one by name for that packet alone.
+
+    A packet that is too long is logged and left out. So is a PDU that comes when 65,536 packets or 16 MiB wait already.
 
     Length Tag Key: gives each packet's length in bytes. Each burst leaves with its length in samples under the same key, and with the packet's other tags, such as tx_time.
 
     Level: the payload's RMS amplitude; I and Q then stay within 1. None means 0.2 for our own frame, and stock's scale for the stock frame, which is far too large for a radio.
 
-    Burst Tags: tx_sob and tx_eob, so that a USRP sends each burst at once.
+    Burst Tags: tx_sob and tx_eob, so that a USRP sends each burst at once. There are then 64 zeros inside each tag, since a USRP loses a burst's last samples. Without them, and with Level at None, the samples are the stock block's.
 
     Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
 

@@ -36,7 +36,7 @@ def test_a_block_goes_on_after_each_kind_of_restart(name, tmp_path, monkeypatch)
         return [block.error for block in ours if getattr(block, "error", None)]
 
     def goes_on():
-        # What was waiting in the buffers can give one rise, though the block has stopped.
+        # A block may give some output before it meets what the restart has cut.
         for _ in range(3):
             before = count()
             wait_until(lambda before=before: count() > before or errors(), timeout=20)

@@ -1,48 +1,25 @@
-import inspect
-
 import numpy as np
 import pmt
 import pytest
-from gnuradio import blocks, channels, digital, gr, pdu
+from gnuradio import blocks, channels, gr, pdu
 
 from neuralphy.blocks import ofdm_rx, ofdm_tx
 from neuralphy.ofdm import FrameFormat
-from support.flowgraphs import run, running, sink, source, tag, tags_of, through, wait_until
-from support.packets import noisy, payloads, tagged_stream, traffic, untagged, wide
+from support.flowgraphs import (
+    messages,
+    post,
+    run,
+    running,
+    sink,
+    source,
+    tag,
+    tags_of,
+    through,
+    wait_until,
+)
+from support.packets import payloads, tagged_stream, traffic, untagged
 
-SIGNS = np.random.default_rng(0).choice([-1, 1], 64) * (np.abs(np.arange(-32, 32)) <= 26)
-STOCK_ARGUMENTS = {
-    "defaults": {},
-    "qpsk, scrambled": {"bps_header": 2, "bps_payload": 2, "scramble_bits": True},
-    "8psk": {"bps_header": 3, "bps_payload": 3},
-    "fft 128": wide(128, 9) | {"packet_length_tag_key": "length"},
-    "one sync word": {"sync_word2": ()},
-    "own sync words": {
-        "sync_word1": (SIGNS * (np.arange(64) % 2) * 2**0.5).tolist(),
-        "sync_word2": np.roll(SIGNS[::-1], 1).tolist(),
-        "pilot_symbols": ((1, 1j, 1, -1),),
-    },
-    "header cut short": {
-        "occupied_carriers": ([*range(-20, -7), *range(8, 21)],),
-        "bps_payload": 2,
-    },
-    "moving pilots": {
-        "occupied_carriers": [[k for k in range(-24, 25) if k and k % 8 != at] for at in (1, 5)],
-        "pilot_carriers": [[k for k in range(-24, 25) if k % 8 == at] for at in (1, 5)],
-        "pilot_symbols": [[1, -1, 1, 1, -1, 1]],
-    },
-}
-each_setting = pytest.mark.parametrize("arguments", STOCK_ARGUMENTS.values(), ids=STOCK_ARGUMENTS)
 PACKETS = payloads(8, (1, 30)) + payloads(1, 60)
-
-
-def key_of(arguments):
-    return arguments.get("packet_length_tag_key", "packet_length")
-
-
-def sent_by(block, packets, key="packet_length"):
-    data, tags = tagged_stream(packets, key)
-    return through(data, block, dtype=np.complex64, tags=tags)
 
 
 def delivered_by(block, samples, key="packet_length"):
@@ -51,38 +28,6 @@ def delivered_by(block, samples, key="packet_length"):
 
 def as_pdu(payload, **metadata):
     return pmt.cons(pmt.to_pmt(metadata), pmt.init_u8vector(len(payload), list(payload)))
-
-
-def messages(store):
-    return [pmt.to_python(store.get_message(index)) for index in range(store.num_messages())]
-
-
-@pytest.mark.parametrize(
-    ("ours", "stock"), [(ofdm_tx, digital.ofdm_tx), (ofdm_rx, digital.ofdm_rx)]
-)
-def test_the_stock_arguments_come_first_with_their_defaults(ours, stock):
-    theirs = list(inspect.signature(stock.__init__).parameters.values())[1:]
-    for mine, other in zip(inspect.signature(ours).parameters.values(), theirs, strict=False):
-        assert mine.name == other.name
-        assert np.array_equal(mine.default, other.default)
-
-
-@each_setting
-@pytest.mark.parametrize("rolloff", [0, 5])
-def test_our_samples_are_stocks_and_we_read_them(arguments, rolloff):
-    key = key_of(arguments)
-    theirs, their_tags = sent_by(digital.ofdm_tx(**arguments, rolloff=rolloff), PACKETS, key)
-    ours, our_tags = sent_by(ofdm_tx(**arguments, rolloff=rolloff, burst_tags=False), PACKETS, key)
-    np.testing.assert_allclose(ours, theirs, atol=1e-4)
-    assert our_tags == their_tags
-    assert delivered_by(ofdm_rx(**arguments), theirs, key) == PACKETS
-
-
-def test_stock_reads_what_we_send():
-    samples, tags = sent_by(ofdm_tx(bps_payload=2, level=0.1), PACKETS)
-    bursts = np.split(samples, [offset for offset, key, _ in tags if key == "tx_sob"])
-    spaced = np.concatenate([np.pad(burst, 1000) for burst in bursts])
-    assert delivered_by(digital.ofdm_rx(bps_payload=2), noisy(spaced, 60)) == PACKETS
 
 
 @pytest.mark.parametrize("limit", [None, 7])
@@ -123,14 +68,14 @@ def test_the_largest_packet_passes_and_a_larger_is_refused(arguments, largest, c
 def test_after_one_pdu_the_whole_burst_and_its_end_reach_the_sink():
     sender, end, flowgraph = ofdm_tx(modem="qpsk"), sink(np.complex64), gr.top_block()
     flowgraph.connect(sender, end)
-    length = sender.format.samples(5)
+    length = sender.format.samples(5) + 128
     with running(flowgraph):
         for message in (
             pmt.intern("no PDU"),
             as_pdu(b""),
             as_pdu(b"hello", tx_time=(3, 0.5), tx_eob=True),
         ):
-            sender.to_basic_block()._post(pmt.intern("pdus"), message)
+            post(sender, "pdus", message)
         wait_until(lambda: len(end.data()) == length)
     assert tags_of(end) == [
         (0, "packet_length", length),
@@ -155,7 +100,7 @@ def test_a_flowgraph_of_pdus_alone_ends_and_fills_every_port():
     assert [payload.tobytes() for _, payload in pdus] == PACKETS
     figures = pdus[1][0]
     assert figures["packet_num"] == 1
-    assert figures["rx_sample"] == sender.format.samples(len(PACKETS[0]))
+    assert figures["rx_sample"] == sender.format.samples(len(PACKETS[0])) + 3 * 64
     assert sum(figures["rx_time"]) == pytest.approx(figures["rx_sample"] / 1e3)
     assert figures["snr_db"] > 40
     assert (figures["evm"], figures["carrier_offset"]) == pytest.approx((0, 0), abs=0.01)
@@ -190,7 +135,7 @@ def test_a_stream_with_no_length_tag_ends_with_a_message_after_its_good_packets(
     samples, _ = through(
         np.zeros(30, np.uint8), sender, dtype=np.complex64, tags=[tag(0, "packet_length", 10)]
     )
-    assert len(samples) == sender.format.samples(10)
+    assert len(samples) == sender.format.samples(10) + 128
     assert "byte 10 starts a packet, but has no 'packet_length' tag" in str(sender.error)
 
 

@@ -59,6 +59,15 @@ def counting(flowgraph, block, port):
     return store.num_messages
 
 
+def post(block, port, message):
+    block.to_basic_block()._post(pmt.intern(port), message)
+
+
+def messages(store):
+    """All that a `message_debug` has stored, as Python values."""
+    return [pmt.to_python(store.get_message(index)) for index in range(store.num_messages())]
+
+
 def wait_until(condition, timeout=TIMEOUT):
     deadline = time.monotonic() + timeout
     while not condition():

@@ -1,5 +1,6 @@
 """PDUs, and models as messages."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pmt
@@ -14,8 +15,8 @@ def bytes_pdu(data: bytes, metadata: Any = pmt.PMT_NIL) -> Any:
     return pmt.cons(metadata, pmt.init_u8vector(len(data), list(data)))
 
 
-def samples_pdu(samples: Array) -> Any:
-    return pmt.cons(pmt.PMT_NIL, pmt.init_c32vector(len(samples), samples.tolist()))
+def samples_pdu(samples: Array, metadata: Any = pmt.PMT_NIL) -> Any:
+    return pmt.cons(metadata, pmt.init_c32vector(len(samples), samples.tolist()))
 
 
 def byte_vector(message: Any) -> Any:
@@ -23,6 +24,23 @@ def byte_vector(message: Any) -> Any:
     if not (pmt.is_pair(message) and pmt.is_u8vector(pmt.cdr(message))):
         raise InputError("expected a PDU: a pair of metadata and a vector of bytes")
     return pmt.cdr(message)
+
+
+def entries(metadata: Any) -> list[tuple[Any, Any]]:
+    """The keys and values of a PDU's metadata, still as PMTs."""
+    found, items = [], pmt.dict_items(metadata)
+    while pmt.is_pair(items):
+        found.append((pmt.caar(items), pmt.cdar(items)))
+        items = pmt.cdr(items)
+    return found
+
+
+def dictionary(entries: Iterable[tuple[Any, Any]]) -> Any:
+    """Metadata from keys that differ, and their values, as PMTs."""
+    metadata = pmt.PMT_NIL
+    for key, value in entries:
+        metadata = pmt.dict_add(metadata, key, value)
+    return metadata
 
 
 def value_of(message: Any) -> Any:

@@ -1,5 +1,6 @@
-"""The OFDM packet transmitter."""
+"""The ports, tags and queue of a packet transmitter, for any waveform."""
 
+import functools
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,185 +8,197 @@ from typing import Any
 import numpy as np
 import pmt
 from gnuradio import gr
-from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
-from neuralphy.blocks.messages import byte_vector
+from neuralphy.blocks.messages import byte_vector, entries
 from neuralphy.errors import InputError
-from neuralphy.link.transmitter import Transmitter
+from neuralphy.link import Transmitter
+from neuralphy.link.codec import Mode
 from neuralphy.models import ModelLike
-from neuralphy.ofdm.frame_format import FrameFormat
-from neuralphy.ofdm.layout import (
-    OCCUPIED_CARRIERS,
-    PILOT_CARRIERS,
-    PILOT_SYMBOLS,
-    CarrierSets,
-    PilotSets,
-)
 from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import Block
 
+PADDING = 64
+"""Zeros at each end of a tagged burst. A USRP loses what is still in its filters at `tx_eob`."""
+MAX_QUEUED_PACKETS, MAX_QUEUED_BYTES = 1 << 16, 1 << 24
+
 _INPUT_BYTES = 1 << 17
 _BATCH_SAMPLES = 1 << 17
-_START_OF_BURST, _END_OF_BURST = pmt.intern("tx_sob"), pmt.intern("tx_eob")
+_START_OF_BURST, _END_OF_BURST, _MODEM, _CODE = map(
+    pmt.intern, ("tx_sob", "tx_eob", "modem", "code")
+)
+_SILENCE = np.zeros(PADDING, np.complex64)
 
 
 @dataclass(slots=True)
-class _Job:
-    size: int
+class _Packet:
     payload: bytearray = field(default_factory=bytearray)
     tags: list[tuple[Any, Any]] = field(default_factory=list)
 
 
-class ofdm_tx(Block):
-    """Packets to OFDM bursts, in place of `digital.ofdm_tx`, whose arguments come first.
+class PacketTransmitter(Block):
+    """Packets, as a tagged stream of bytes or as PDUs on "pdus", to the bursts of `transmitter`.
 
-    Packets come as a tagged stream of bytes, as PDUs on "pdus", or both. With those arguments
-    alone the frame is stock's; a `modem` or a `code` ("1/2", "2/3", "3/4") chooses our own. See
-    `neuralphy.ofdm.Transmitter` for `level`. `debug_log` logs each packet, and writes no files.
+    A burst's first sample has its length under `packet_length_tag_key`, and the packet's other
+    tags or metadata, such as `tx_time`. Those called "modem" and "code" choose them, by name, for
+    that packet alone. `burst_tags` adds `tx_sob` and `tx_eob`, with `PADDING` zeros inside each.
 
-    A burst's first sample has its length in samples under `packet_length_tag_key`, and the
-    packet's other tags or metadata, such as `tx_time`. `burst_tags` adds `tx_sob` and `tx_eob`.
-    A packet that no frame can hold is logged, counted in `refused`, and left out.
+    A packet is logged, counted in `refused` and left out if no frame can hold it, or if 65,536
+    packets or 16 MiB wait already. `skipped` counts the stream's bytes that a restart cut off from
+    their length tags.
     """
 
     def __init__(
         self,
-        fft_len: int = 64,
-        cp_len: int = 16,
+        name: str,
+        transmitter: Transmitter,
         packet_length_tag_key: str = "packet_length",
-        occupied_carriers: CarrierSets = OCCUPIED_CARRIERS,
-        pilot_carriers: CarrierSets = PILOT_CARRIERS,
-        pilot_symbols: PilotSets = PILOT_SYMBOLS,
-        bps_header: int = 1,
-        bps_payload: int = 1,
-        sync_word1: ArrayLike | None = None,
-        sync_word2: ArrayLike | None = None,
-        rolloff: int = 0,
-        debug_log: bool = False,
-        scramble_bits: bool = False,
-        modem: ModelLike | None = None,
-        code: str | None = None,
-        level: float | None = None,
         burst_tags: bool = True,
+        debug_log: bool = False,
     ) -> None:
-        self.format = FrameFormat(
-            fft_len,
-            cp_len,
-            occupied_carriers,
-            pilot_carriers,
-            pilot_symbols,
-            bps_header,
-            bps_payload,
-            sync_word1,
-            sync_word2,
-            scramble_bits,
-            modem,
-            code,
-        )
-        self.transmitter = Transmitter(self.format, rolloff, level)
-        # A tagged-stream block downstream needs a whole burst in the buffer.
-        longest = self.format.samples(self.format.max_bytes)
+        self.transmitter, self.format = transmitter, transmitter.format
         super().__init__(
-            "ofdm_tx",
+            name,
             gr.py_io_signature(0, 1, [np.uint8]),
             [np.complex64],
             input_items=_INPUT_BYTES,
-            output_items=longest + 4 * _BATCH_SAMPLES,
+            # A tagged-stream block downstream needs a whole burst in the buffer.
+            output_items=self.format.samples(self.format.max_bytes) + 4 * _BATCH_SAMPLES,
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.listen("pdus", self._take_pdu)
-        self.refused = 0
+        self.packet_length_tag_key = packet_length_tag_key
+        self.refused = self.skipped = 0
         self._length_key = pmt.intern(packet_length_tag_key)
         self._debug_log, self._burst_tags = debug_log, burst_tags
-        self._shortest = self.format.samples(1)
-        self._samples_a_byte = (longest - self._shortest) / self.format.max_bytes
-        self._jobs: deque[_Job] = deque()
-        self._open = _Job(0)
-        self._wanted = 0
+        self._samples = functools.lru_cache(maxsize=1 << 12)(self.format.samples)
+        self._queue: deque[_Packet] = deque()
+        self._queued_bytes = 0
+        self._arriving: _Packet | None = None
+        self._missing = 0
         self._outbox = Outbox(self)
 
+    def set_modem(self, modem: ModelLike) -> None:
+        """Send the next packets with another modem. Safe while running."""
+        self.transmitter.modem = modem
+
+    def set_code(self, code: str | None) -> None:
+        """Send the next packets with another code. Safe while running."""
+        self.transmitter.code = code or "none"
+
+    def stop(self) -> bool:
+        if self._missing and self._arriving:
+            self.skipped += len(self._arriving.payload)
+            self.log.warn(f"the input ended {self._missing:,} bytes before the end of a packet")
+        self._missing = 0
+        return super().stop()
+
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._jobs or self._outbox.size else 1] * ninputs
+        return [0 if self._queue or self._outbox.size else 1] * ninputs
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not self._outbox.size:
-            if inputs and not self._jobs:
+            if inputs and not self._queue:
                 self.consume(0, self._take_stream(inputs[0]))
             self._modulate()
         return self._outbox.drain(outputs[0])
 
-    def stop(self) -> bool:
-        if self._wanted:
-            self.log.warn(f"the input ended {self._wanted:,} bytes before the end of a packet")
-        return super().stop()
-
     def _take_pdu(self, message: Any) -> None:
-        payload = bytearray(pmt.u8vector_elements(byte_vector(message)))
-        items = pmt.dict_items(pmt.car(message))
-        entries = [pmt.nth(index, items) for index in range(pmt.length(items))]
-        job = _Job(len(payload), payload, [(pmt.car(entry), pmt.cdr(entry)) for entry in entries])
-        if self._fits(job.size):
-            self._jobs.append(job)
+        data = byte_vector(message)
+        if len(self._queue) >= MAX_QUEUED_PACKETS or self._queued_bytes >= MAX_QUEUED_BYTES:
+            self._refuse("PDUs come faster than they can be sent, and the queue is full")
+        elif self._could_fit(pmt.length(data)):
+            self._enqueue(
+                _Packet(bytearray(pmt.u8vector_elements(data)), entries(pmt.car(message)))
+            )
 
     def _take_stream(self, items: Array) -> int:
         """Queue the packets that end in `items`, and return how many items were used."""
         first, data, used = self.nitems_read(0), items.data, 0
         sizes, others = {}, deque[tuple[int, Any, Any]]()
-        for tag in self.get_tags_in_window(0, 0, len(items)):
-            if pmt.eq(tag.key, self._length_key):
+        for tag in self.get_tags_in_range(0, first, first + len(items)):
+            if (key := tag.key) is self._length_key:
                 sizes[tag.offset - first] = pmt.to_long(tag.value)
             else:
-                others.append((tag.offset - first, tag.key, tag.value))
+                others.append((tag.offset - first, key, tag.value))
         while used < len(items):
-            if not self._wanted:
-                if sizes.get(used, 0) < 1:
-                    if used:
-                        break  # What came before the fault is sent first.
+            if not self._missing:
+                if sizes.get(used, 0) >= 1:
+                    self._missing = sizes[used]
+                    self._arriving = _Packet() if self._could_fit(self._missing) else None
+                elif self.starts > 1:
+                    self._missing = next((at for at in sizes if at > used), len(items)) - used
+                    self._arriving = None
+                    self.skipped += self._missing
+                elif used:
+                    break  # What came before the fault is sent first.
+                else:
                     raise InputError(
                         f"byte {first:,} starts a packet, but has no {str(self._length_key)!r} tag "
                         "with a length of 1 or more; check packet_length_tag_key"
                     )
-                self._wanted = sizes[used]
-                self._open = _Job(self._wanted if self._fits(self._wanted) else 0)
-            job, end = self._open, min(used + self._wanted, len(items))
+            packet, end = self._arriving or _Packet(), min(used + self._missing, len(items))
             while others and others[0][0] < end:
-                job.tags.append(others.popleft()[1:])
-            self._wanted -= end - used
-            if job.size:
-                job.payload += data[used:end]
-                if not self._wanted:
-                    self._jobs.append(job)
+                packet.tags.append(others.popleft()[1:])
+            packet.payload += data[used:end]
+            self._missing -= end - used
+            if self._arriving and not self._missing:
+                self._enqueue(packet)
             used = end
         return used
 
-    def _fits(self, size: int) -> bool:
+    def _could_fit(self, size: int) -> bool:
+        """Whether a frame of any mode might hold so many bytes. If not, they are refused."""
         try:
-            self.format.checked_size(size)
+            if not 0 < size <= self.format.codec.max_bytes:
+                self.format.checked_size(size)
         except InputError as error:
-            self.refused += 1
-            self.log.error(str(error))
+            self._refuse(str(error))
             return False
         return True
 
+    def _enqueue(self, packet: _Packet) -> None:
+        self._queue.append(packet)
+        self._queued_bytes += len(packet.payload)
+
+    def _refuse(self, reason: str) -> None:
+        self.refused += 1
+        if self.refused <= 16 or self.refused.bit_count() == 1:  # A flood must not fill the log.
+            self.log.error(f"{reason} ({self.refused:,} refused so far)")
+
+    def _mode(self, packet: _Packet) -> Mode:
+        names = {
+            str(k): str(v) for k, v in packet.tags if k in (_MODEM, _CODE) and pmt.is_symbol(v)
+        }
+        return self.transmitter.mode_for(**names) if names else self.transmitter.mode
+
     def _modulate(self) -> None:
-        jobs, samples = [], 0.0
-        while self._jobs and samples < _BATCH_SAMPLES:
-            jobs.append(self._jobs.popleft())
-            samples += self._shortest + jobs[-1].size * self._samples_a_byte
-        if not jobs:
-            return
-        position, add_tag = self.nitems_written(0), self.gateway.add_item_tag
+        packets, modes, samples = [], [], 0
+        while self._queue and samples < _BATCH_SAMPLES:
+            packet = self._queue.popleft()
+            self._queued_bytes -= len(packet.payload)
+            try:
+                mode = self._mode(packet)
+                samples += self._samples(len(packet.payload), mode)
+            except (InputError, OSError) as error:
+                self._refuse(str(error))
+            else:
+                packets.append(packet)
+                modes.append(mode)
+        if packets:
+            bursts = self.transmitter.bursts([packet.payload for packet in packets], modes)
+            for packet, burst in zip(packets, bursts, strict=True):
+                self._send(packet, burst)
+
+    def _send(self, packet: _Packet, burst: Array) -> None:
+        if self._burst_tags:
+            burst = np.concatenate([_SILENCE, burst, _SILENCE])
         ours = self._length_key, _START_OF_BURST, _END_OF_BURST
-        for job, burst in zip(jobs, self.transmitter.bursts(j.payload for j in jobs), strict=True):
-            add_tag(0, position, self._length_key, pmt.from_long(len(burst)), pmt.PMT_F)
-            for key, value in job.tags:
-                if not any(pmt.eq(key, own) for own in ours):
-                    add_tag(0, position, key, value, pmt.PMT_F)
-            if self._burst_tags:
-                add_tag(0, position, _START_OF_BURST, pmt.PMT_T, pmt.PMT_F)
-                add_tag(0, position + len(burst) - 1, _END_OF_BURST, pmt.PMT_T, pmt.PMT_F)
-            if self._debug_log:
-                self.log.info(f"{job.size} bytes as {len(burst)} samples from sample {position}")
-            self._outbox.add(burst)
-            position += len(burst)
+        tags = [(0, self._length_key, pmt.from_long(len(burst)))]
+        tags += [(0, key, value) for key, value in packet.tags if key not in ours]
+        if self._burst_tags:
+            tags += (0, _START_OF_BURST, pmt.PMT_T), (len(burst) - 1, _END_OF_BURST, pmt.PMT_T)
+        if self._debug_log:
+            position = self.nitems_written(0) + self._outbox.size
+            self.log.info(f"{len(packet.payload)} bytes as {len(burst)} samples from {position}")
+        self._outbox.add(burst, tags)

@@ -19,7 +19,7 @@ class Outbox:
     """A block adds to this only when it is empty, so it holds one call's output at most.
 
     Given its `block`, it can carry tags for the output `port`, and it is emptied along with the
-    buffers when the flowgraph is started anew.
+    buffers when the flowgraph starts again.
     """
 
     def __init__(self, block: "Block | None" = None, port: int = 0) -> None:
@@ -46,7 +46,6 @@ class Outbox:
         while self._parts and count < len(out):
             (part, tags), room = self._parts.popleft(), len(out) - count
             if len(part) > room:
-                # A tag waits for its item, since `unlock` clears all that have been set.
                 later = [(index - room, key, value) for index, key, value in tags if index >= room]
                 self._parts.appendleft((part[room:], later))
                 part, tags = part[:room], [tag for tag in tags if tag[0] < room]

@@ -19,7 +19,6 @@ WORK_DONE = -1  # Returning gr.WORK_DONE itself raises a TypeError.
 WORK_CALLED_PRODUCE = -2
 
 _TICK_SECONDS = 0.1
-_LEAST_BUFFER_BYTES = 2048
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -43,9 +42,9 @@ class Block(gr.basic_block):
     call into Python costs microseconds, so a fast block wants tens of thousands. A subclass that
     overrides `start` or `stop` calls ours too, and declares a rate change with `declare_rate`.
 
-    A flowgraph can go on in two ways, and each calls `stop` and `start`, counts items from 0 again
-    and clears all tags. After `unlock` the buffers keep their items. After the flowgraph's own
-    `start` they are empty, and `begin_stream` is called. `starts` counts both.
+    `unlock`, like a second `start` of the flowgraph, calls `stop` and `start`, empties the buffers
+    and counts items from 0 again. So the input may then begin in the middle of a packet. Each start
+    empties the block's outboxes, calls `begin_stream`, and is counted in `starts`.
     """
 
     def __init__(
@@ -63,7 +62,6 @@ class Block(gr.basic_block):
         self.starts = 0
         self.outboxes: list[Outbox] = []
         self._input_items, self._output_items = input_items, output_items
-        self._buffers: object = None
         self._rate = (1, 1)
         self._running = False
         self._apply_rate()
@@ -106,28 +104,6 @@ class Block(gr.basic_block):
     def begin_stream(self) -> None:
         """Forget any place in the stream, since what comes next does not follow what came last."""
 
-    def discard_backlog(self) -> int:
-        """Drop the items that wait at the inputs, and return how many. Call this from `start`.
-
-        `unlock` keeps them, but numbers them as it does the next items to be written. So they have
-        lost their own tags, and would make every later tag seem to belong to an earlier item.
-        """
-        detail, dropped = self.gateway.detail(), 0
-        for port in range(detail.ninputs()):
-            # Python can learn only what share of a buffer is full, from the performance counters.
-            while True:
-                detail.stop_perf_counters(0, 0)
-                if not (share := detail.pc_input_buffers_full(port)):
-                    break
-                detail.consume(port, max(1, int(share * _LEAST_BUFFER_BYTES / self._size(port))))
-            dropped += detail.nitems_read(port)
-        if dropped:
-            detail.reset_nitem_counters()
-        return dropped
-
-    def _size(self, port: int) -> int:
-        return int(self.gateway.input_signature().sizeof_stream_item(port))
-
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1] * ninputs
 
@@ -135,11 +111,9 @@ class Block(gr.basic_block):
         self._running = True
         self._apply_rate()
         self.starts += 1
-        if (buffers := self.gateway.detail()) is not self._buffers:
-            self._buffers = buffers
-            for outbox in self.outboxes:
-                outbox.clear()
-            self.begin_stream()
+        for outbox in self.outboxes:
+            outbox.clear()
+        self.begin_stream()
         return True
 
     def stop(self) -> bool:
@@ -147,7 +121,7 @@ class Block(gr.basic_block):
         self._apply_rate()
         # The scheduler records each buffer's size as its maximum. At the next start a maximum
         # would hide our minimum, and the buffer would shrink to the default.
-        for port in range(self.gateway.detail().noutputs() if self._buffers else 0):
+        for port in range(self.gateway.detail().noutputs() if self.starts else 0):
             if 0 < self._output_items <= self.max_output_buffer(port):
                 self.set_max_output_buffer(port, -1)
         return True

@@ -105,6 +105,8 @@ def test_names_choose_the_coordinates(header):
         {"Timestamp (ms)": np.arange(40) % 7},
         {"when": DATES},
         {"Date": np.full(40, 20240101)},
+        {"sample": np.arange(40) % 8},
+        {"t": np.arange(40)[::-1]},
         {"slot": np.arange(40)},
         {"Frame number": np.arange(40)},
     ],
@@ -153,6 +155,8 @@ def test_what_could_be_two_things_is_refused_until_columns_settle_it(
         ("a,b\n5%,2\n7%,1\n", "samples", "'5%' is not a number"),
         ("I,Q\n0.5,\n1.5,\n", "points", "nothing in column 2"),
         ("1j,,2j\n3j,,1j\n", "responses", "nothing in column 2"),
+        ("I,Q\n1,2,3\n4,5,6\n", "points", "2 names, and the rows below have 3"),
+        ("symbol,I,Q\n5,1,2\n0,3,4\n", "points", "each of 0 to 1 once"),
         ("mag,phase_deg\n1,0\n1,90\n", "points", "polar"),
         ("r,θ\n1,0\n1,90\n", "signal", "polar"),
         ("b1,b0,I,Q\n0,1,1,2\n0,0,3,4\n1,1,5,5\n1,0,2,1\n", "points", "columns b1, b0"),
@@ -162,6 +166,21 @@ def test_what_could_be_two_things_is_refused_until_columns_settle_it(
 def test_a_misleading_table_is_refused(text, kind, cause):
     with pytest.raises(InputError, match=cause):
         read(text, kind)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I,Q\n1.5,2\n3,1\n",
+        "a,b\n1.5,2\n3,1\n",
+        "16-QAM\n1.5,2\n3,1\n",
+        "sep=;\nx;y\n1,5;2\n3;1\n",
+        "# Created by Octave\n# rows: 2\n# columns: 2\n 1.5 2\n 3 1\n",
+        '"I","Q"\n"1",1.5,2\n"2",3,1\n',
+    ],
+)
+def test_a_title_is_no_point_and_a_coordinate_is_no_label(text):
+    assert read(text, "points").tolist() == [[1.5, 2], [3, 1]]
 
 
 def test_a_long_row_is_found_anywhere():

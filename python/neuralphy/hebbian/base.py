@@ -173,7 +173,7 @@ class HebbianNetwork(Model):
             )
         return x
 
-    def _output_type(self, x: Array) -> np.dtype[Any]:
+    def _output_type(self, x: Array) -> "np.dtype[Any]":
         return np.result_type(x, np.complex64 if self._is_complex else np.float32)
 
     def _through(self, x: Array, out: Array | None = None) -> Array:

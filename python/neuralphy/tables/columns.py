@@ -21,7 +21,7 @@ _NEVER_DATA = re.compile(
     r"unnamed.*|row|level \d|time( ?(stamp|[mnu]?s|sec\w*|utc))?"
     r"|(.* )?(index|idx|id|no|nr|counter|seq|timestamp|date|datetime)"
 )
-_COUNTS_IF_RISING = re.compile(
+_CLOCK_OR_DATA = re.compile(
     r"[tnk]|t [mnu]?s|.*\b(time|number|num|slot|frame|sample|step|interval|packet|epoch|point"
     r"|tick|count|sequence|elapsed|ms|seconds?|minute|hour|day)\b.*"
 )
@@ -31,6 +31,7 @@ _AXIS = re.compile(r"[xyzw]( \d+| coord\w*| axis)?")
 _ANGLE = re.compile(r".*\b((?<!in )phase|angle|ang|theta|phi|arg|deg|degrees|rad|radians)\b.*|[θφ]")
 _DERIVED = re.compile(r"(mag|magnitude|abs|amp|amplitude|radius|power|energy|prob\w*)\b.*")
 _LABELS = [re.compile(r"(.* )?(bits|binary|bit pattern)"), re.compile(r"(.* )?(labels?|hex)\b.*")]
+_SYMBOL = re.compile(r"(.* )?(symbol|code|codeword|mapping)")
 _ONE_BIT = re.compile(r"(b|bit) \d+|[ml]sb")
 
 
@@ -89,12 +90,20 @@ def refuse_polar(sheet: Sheet, kind: Kind, data: Sequence[int]) -> None:
 def label_column(sheet: Sheet, taken: Sequence[int]) -> int | None:
     """The column, not among `taken`, that gives each point's label."""
     names = _names(sheet)
-    free = [k for k in range(len(sheet.header)) if k not in taken]
+    coordinates = [
+        k for k, n in enumerate(names) if any(p.search(n) for p in (_I, _Q)) or _AXIS.fullmatch(n)
+    ]
+    free = [k for k in range(len(sheet.header)) if k not in (*taken, *coordinates)]
     for pattern in _LABELS:
         for k in free:
             if pattern.fullmatch(names[k]) and (not taken or labels_in(sheet, k) is not None):
                 return k
+    if not (taken or coordinates):  # A column under any other name may then be a coordinate.
+        free = [k for k in free if _is_index(sheet, k, names) or _SYMBOL.fullmatch(names[k])]
     orders = {k: order for k in free if (order := labels_in(sheet, k)) is not None}
+    for k in free if coordinates and not taken else []:
+        if _SYMBOL.fullmatch(names[k]) and k not in sheet.words and k not in orders:
+            return k  # Its labels are wrong, and are refused.
     moved = {tuple(order): k for k, order in orders.items() if (np.diff(order) != 1).any()}
     bits = [k for k in free if _ONE_BIT.fullmatch(names[k])]
     if len(moved) > 1 or (bits and not moved and not taken):
@@ -134,9 +143,14 @@ def _names(sheet: Sheet) -> list[str]:
     return [_words(name) for name in sheet.header] or [""] * len(sheet.columns)
 
 
-def _rises(values: Array) -> bool:
-    real = values.real
-    return bool(real[-1] > real[0] and (real[1:] >= real[:-1]).all() and not values.imag.any())
+def _is_clock(values: Array) -> bool:
+    """Whether they run one way, or in equal steps but for a few returns to the start."""
+    steps = np.diff(values.real)
+    if not steps.any() or values.imag.any():
+        return False
+    step = np.median(steps[:1000])
+    is_even = len(steps) > 6 and step and np.isclose(steps, step).mean() > 0.7
+    return bool(is_even or (steps >= 0).all() or (steps <= 0).all())
 
 
 def _is_index(sheet: Sheet, k: int, names: list[str]) -> bool:
@@ -144,7 +158,10 @@ def _is_index(sheet: Sheet, k: int, names: list[str]) -> bool:
         return False
     if not any(names[: k + 1]) or _NEVER_DATA.fullmatch(names[k]):
         return True
-    return bool(_COUNTS_IF_RISING.fullmatch(names[k])) and _rises(sheet.columns[k])
+    values = sheet.columns[k]
+    # Two or three numbers of any kind may run one way, but only a counter steps by one.
+    is_long = len(values) > 3 or (np.diff(values.real) == 1).all()
+    return bool(_CLOCK_OR_DATA.fullmatch(names[k]) and is_long and _is_clock(values))
 
 
 def _coordinates(sheet: Sheet, kind: Kind, data: list[int], names: list[str]) -> list[Group]:
@@ -175,8 +192,12 @@ def _doubt(sheet: Sheet, kind: Kind, k: int, name: str) -> str:
             return "may not be a coordinate"
         return "may hold labels" if len(values) > 3 and labels_in(sheet, k) is not None else ""
     # A few numbers may rise by chance, and an index usually stands first.
-    if len(values) > (7 if k else 3) and _rises(values) and np.count_nonzero(np.diff(values)) > 1:
-        return "only rises, like a time or a row number"
+    if (
+        len(values) > (7 if k else 3)
+        and _is_clock(values)
+        and np.count_nonzero(np.diff(values)) > 1
+    ):
+        return "only rises or falls, like a time or a row number"
     if name in ("total", "sum"):
         return "may be the sum of the others"
     if kind == "responses" and sheet.text and values.any() and not values.imag.any():

@@ -47,7 +47,7 @@ def read(path: PathLike, kind: Kind, columns: Columns = None) -> Table:
     columns = _default.get() if columns is None else columns
     words = columns.split(",") if isinstance(columns, str) else [] if columns is None else columns
     try:
-        table, source = _read(path, kind, [str(word).strip() for word in words])
+        table, source = _read(path, kind, [str(word).strip() for word in words if word != ""])
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     _log.info("Read %s: %s rows, %s", path, f"{len(table.values):,}", source)
@@ -143,7 +143,7 @@ def _values(sheet: Sheet, groups: list[Group], kind: Kind) -> Array:
 
 def _refuse_total(values: Array) -> None:
     above = values[:-1]
-    if np.count_nonzero(above) > 4 and np.allclose(above.sum(axis=0), values[-1], 1e-6, 0):
+    if np.count_nonzero(above) > 3 and np.allclose(above.sum(axis=0), values[-1], 1e-6, 0):
         raise ambiguous(
             "its last row is the sum of the others",
             "Remove it if it is a total, or keep it by naming the columns with --columns",

@@ -6,24 +6,27 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
 
+from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.tables.sheet import Sheet, ambiguous
 
 _SAMPLE_ROWS = 200
-_CELLS_AT_ONCE = 1 << 17
+_CELLS_AT_ONCE = 1 << 16
 _PLAIN = str.maketrans("\u2212\u2013", "--", "\ufeff\u200b\x1a")
 _SPACED_SIGN = re.compile(r"(?<=[\d.]) ([+-]) (?=[\d.,]+(?:[eE][+-]?\d+)?[ij])")
 # A spreadsheet's "#DIV/0!", "#N/A" and "####" are cells, not comments.
 _COMMENT = re.compile(r'(?m)(^"?| )#(?![A-Z/0]+[!?]|N/A|#+(?:[,;\t]|$)).*')
-_SUMMARY = re.compile(r"(?im)^\W*?(grand )?(totals?|sum|mean|average|median|std|min|max)\b.*")
+_SUMMARY = re.compile(r'(?im)^[ \t,;|"]*(grand )?(totals?|sum|mean|average|median|std|min|max)\b.*')
 _UNIT = re.compile(r"[-=:]*|\(.*\)|\[.*\]|a\.u\.|m?[Vs]|deg|rad|dB")
 _DATE = re.compile(r"\d+([-/. ])[a-zA-Z]+|\d+([-/.])\d+\2\d+|\d+:\d\d|\d{4}-\d\d|\d+ days")
 _LIKE_A_NUMBER = re.compile(r"[(+\-$€£ ]*[.,]?\d")
+_MISTYPED = re.compile(_LIKE_A_NUMBER.pattern + r"(?!.*[^\W\d]{3}).*")  # But not "16-QAM".
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _SPACED_DECIMALS = re.compile(r" *-?\d+(,\d+)?( +-?\d+(,\d+)?)+ *")
 _WHOLE = re.compile(r"[+-]?\d+")
@@ -44,18 +47,28 @@ def parse(text: str, wanted: Sequence[str]) -> Sheet:
     above = [_cells(line.removeprefix("# "), separator) for i, line in head.items() if i < start]
     names = [cells for cells in above if not all(map(_UNIT.fullmatch, cells))][-1:]
     header, width = names[0] if names else [], statistics.mode(map(len, body))
-    if separator == "," and len(header) != 2 and _may_be_decimals(header, body):
+    if (
+        separator == ","
+        and len(header) != 2
+        and '"' not in bare[start]
+        and _may_be_decimals(header, body)
+    ):
         raise InputError(f"rows such as {bare[start]!r} may hold one number or two. {_COMMA_HINT}")
-    if len(header) == width - 1 > 1 and _number(body[0][0]) in (None, 0, 1):
-        header = ["", *header]  # R gives its row names no heading.
-    # A title can have more cells than the table, but then it is no header.
-    is_header = len(header) == width or (len(header) > width and start - 1 in rows)
-    header = header if is_header else []
+    # A title may have any number of cells, so a header of another width must look like one.
+    is_above = start - 1 in rows and not any(_number(c) is not None or " " in c for c in header)
+    if len(header) == width - 1 > 0 and is_above and re.match(r'"[^"]*".[^"]*$', bare[start]):
+        header = ["", *header]  # R quotes its row names, and gives them no heading.
+    if 1 < len(header) < width and is_above and separator != " " and not wanted:
+        raise ambiguous(
+            f"line {start} has {len(header)} names, and the rows below have {width} cells",
+            "Name every column, or give --columns the numbers of those that hold data",
+        )
+    header = header if len(header) == width or (len(header) > width and is_above) else []
     commas = [cell for cells in body for cell in cells if "," in cell and _number(cell) is not None]
     decimal = "." if all(map(_THOUSANDS.fullmatch, commas)) else ","
     text = "\n" * start + text.split("\n", start)[-1]
     text = _COMMENT.sub("", text) if "#" in text else text
-    text = _SUMMARY.sub("", text) if _SUMMARY.search(text[-2000:]) else text
+    text = _SUMMARY.sub("", text)
     return _sheet(text.encode(), separator, decimal, header, max(width, len(header)), body[0])
 
 
@@ -105,7 +118,7 @@ def _first_data_line(rows: dict[int, list[str]], wanted: Sequence[str]) -> int:
     lines = list(rows)
     first = lines.index(full)
     while first and (
-        all(map(_LIKE_A_NUMBER.match, above := rows[lines[first - 1]]))
+        all(map(_MISTYPED.fullmatch, above := rows[lines[first - 1]]))
         or (numeric[lines[first - 1]] and len(above) == len(rows[full]))
     ):
         first -= 1
@@ -148,7 +161,7 @@ def _may_be_decimals(header: list[str], body: list[list[str]]) -> bool:
     return len(header) == 1 or any(re.match(r"0\d", cells[-1]) for cells in body)
 
 
-def _chunks(data: bytes, separator: str, width: int, **options: Any) -> Iterator[Any]:
+def _chunks(data: bytes, separator: str, width: int) -> Iterator[Any]:
     """DataFrames of the rows that are not blank, indexed by line."""
     import pandas as pd
 
@@ -164,10 +177,8 @@ def _chunks(data: bytes, separator: str, width: int, **options: Any) -> Iterator
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
-            low_memory=False,
+            dtype=object,
             chunksize=_CELLS_AT_ONCE // widest + 1,
-            **options,
         ) as reader:
             for chunk in reader:
                 chunk = chunk.dropna(how="all")
@@ -184,16 +195,10 @@ def _sheet(
 ) -> Sheet:
     parts: list[list[Any]] = [[] for _ in range(width)]
     faults: dict[int, str] = {}
-    for chunk in _chunks(data, separator, width, decimal=decimal):
+    for chunk in _chunks(data, separator, width):
         for k in range(width):
             cells = chunk[k].to_numpy()
-            if cells.dtype.kind in "iuf":
-                values, bad = cells.astype(float), cells != cells
-            else:
-                numbers = [_number(c, decimal) if isinstance(c, str) else None for c in cells]
-                values, bad = np.array(numbers, complex), np.array([n is None for n in numbers])
-                imaginary = values.imag[~bad].any() if len(bad) else False
-                values = values if imaginary or "j" in str(cells[:1]) else values.real.copy()
+            values, bad = _numbers(cells, decimal)
             if bad.any() and k not in faults:
                 faults[k] = _fault(chunk.index[bad.argmax()], k, cells[bad.argmax()])
                 faults[k] += f". {_COMMA_HINT}" * (separator == "," and k == 1 == width - 1)
@@ -203,9 +208,20 @@ def _sheet(
     words = frozenset(k for k in faults if k not in mistyped and np.isnan(columns[k]).all())
 
     def text(column: int) -> list[str]:
-        return [str(c) for part in _chunks(data, separator, width, dtype=str) for c in part[column]]
+        return [str(c) for part in _chunks(data, separator, width) for c in part[column]]
 
     return Sheet(columns, header, faults, words, text)
+
+
+def _numbers(cells: Array, decimal: str) -> tuple[Array, Array]:
+    """A column's values, and where it has none. An empty cell is given as NaN."""
+    if decimal == ".":
+        with suppress(ValueError):
+            return cells.astype(float), cells != cells
+    numbers = [_number(cell, decimal) if isinstance(cell, str) else None for cell in cells]
+    values, bad = np.array(numbers, complex), np.array([n is None for n in numbers], bool)
+    is_complex = values.imag[~bad].any() or any("j" in cell for cell in cells[~bad][:1])
+    return (values if is_complex else values.real.copy()), bad
 
 
 def _fault(line: int, column: int, cell: object) -> str:

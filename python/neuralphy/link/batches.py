@@ -7,16 +7,19 @@ import numpy as np
 
 from neuralphy.arrays import Array
 
-BATCH_SAMPLES = 1 << 17  # More would fall out of the cache; fewer would spend the time in Python.
+BATCH_SAMPLES = 1 << 18  # More would fall out of the cache; fewer would spend the time in Python.
 Key = TypeVar("Key", bound=Hashable)
 
 
 def groups(keys: Iterable[Key]) -> list[tuple[Key, Array]]:
     """Each distinct key, with the rows that have it."""
-    rows: dict[Key, list[int]] = {}
-    for row, key in enumerate(keys):
-        rows.setdefault(key, []).append(row)
-    return [(key, np.array(members)) for key, members in rows.items()]
+    keys = list(keys)
+    distinct = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    if len(distinct) == 1:
+        return [(keys[0], np.arange(len(keys)))]
+    places = np.fromiter(map(distinct.__getitem__, keys), np.intp, len(keys))
+    order, ends = np.argsort(places, kind="stable"), np.cumsum(np.bincount(places)).tolist()
+    return [(key, order[a:b]) for key, a, b in zip(distinct, [0, *ends], ends, strict=False)]
 
 
 def size_class(lengths: Any) -> Any:

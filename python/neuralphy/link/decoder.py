@@ -1,8 +1,7 @@
 """From a batch's equalised cells to its frames' results: demap, decode, check, and go round."""
 
 import dataclasses
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from neuralphy.arrays import Array, to_bits
 from neuralphy.link.batches import groups
 from neuralphy.link.codec import Codec
 from neuralphy.link.maths import TINY, energy
-from neuralphy.link.results import Frame
+from neuralphy.link.results import Frame, results_from
 from neuralphy.link.waveform import Reception, Sightings
 from neuralphy.modem import Constellation, Modem
 
@@ -55,13 +54,22 @@ class PayloadDecoder:
     def decode(self, frames: Sightings, reception: Reception, alternatives: int) -> list[Frame]:
         """A result for each frame, in order."""
         results = self._iterated(frames, reception)
+
+        def failed() -> Array:
+            return np.flatnonzero([result.status != "delivered" for result in results])
+
+        def read_again(rows: Array, reading: Reception) -> None:
+            for row, result in zip(rows, self._iterated(frames[rows], reading), strict=True):
+                if result.status == "delivered":
+                    results[row] = result
+
         for number in range(alternatives):
-            failed = [row for row, result in enumerate(results) if result.status != "delivered"]
-            if failed and (other := reception.alternative(number, np.array(failed))):
-                rows, reading = other
-                for row, result in zip(rows, self._iterated(frames[rows], reading), strict=True):
-                    if result.status == "delivered":
-                        results[row] = result
+            if len(rows := failed()) and (other := reception.alternative(number, rows)):
+                read_again(*other)
+        if not self._demapper.for_carriers and len(rows := failed()):
+            # Our training made this decoder for one channel, and the frames met another.
+            self._demapper = Constellation(self._demapper.points)
+            read_again(rows, _Rows(reception, rows))
         return results
 
     def _iterated(self, frames: Sightings, reception: Reception) -> list[Frame]:
@@ -233,14 +241,6 @@ class _Rows(Reception):
 
     def frame_llrs(self, network: Any) -> Array:
         return self._reception.frame_llrs(network)[self._rows]
-
-
-def results_from(columns: Mapping[str, Sequence[Any] | Array]) -> list[Frame]:
-    """Frames from the values of some of their fields."""
-    fields = dataclasses.fields(Frame)
-    last = max(place for place, field in enumerate(fields) if field.name in columns)
-    filled = (columns.get(f.name, itertools.repeat(f.default)) for f in fields[: last + 1])
-    return list(map(Frame, *filled))
 
 
 def _within(counts: Array, width: int) -> Array:

@@ -1,5 +1,7 @@
 """Small array operations, in the forms that NumPy runs fastest."""
 
+import math
+
 import numpy as np
 
 from neuralphy.arrays import Array, phasors
@@ -9,7 +11,13 @@ TINY = 1e-30
 
 def oscillators(frequencies: Array, count: int) -> Array:
     """exp(2πj f n) for each frequency and n = 0 ... count - 1: complex64 (..., count)."""
-    return phasors(frequencies[..., None] * np.arange(count))
+    if count * frequencies.size < 4096:
+        return phasors(frequencies[..., None] * np.arange(count))
+    # A product is several times quicker than a sine and a cosine.
+    step = math.isqrt(count - 1) + 1
+    coarse = phasors(frequencies[..., None, None] * np.arange(0, count, step)[:, None])
+    fine = phasors(frequencies[..., None, None] * np.arange(step))
+    return (coarse * fine).reshape(*frequencies.shape, -1)[..., :count]
 
 
 def power(values: Array) -> Array:
@@ -26,12 +34,12 @@ def energy(values: Array, axes: int = 1) -> Array:
 def window_sums(values: Array, width: int) -> Array:
     """The sum of each `width` neighbours on the last axis. No rounding is carried along it."""
     count = values.shape[-1] - width + 1
-    total, covered, size = np.zeros_like(values[..., :count]), 0, 1
+    parts, covered, size = [], 0, 1
     while size <= width:
         if width & size:
-            total += values[..., covered : covered + count]
+            parts.append(values[..., covered : covered + count])
             covered += size
         if 2 * size <= width:
             values = values[..., :-size] + values[..., size:]
         size *= 2
-    return total
+    return sum(parts[1:], parts[0])

@@ -1,5 +1,7 @@
 """Samples in, packets out."""
 
+import functools
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,18 +13,20 @@ from neuralphy.blas import one_thread
 from neuralphy.errors import InputError, integer
 from neuralphy.link.batches import batches, groups
 from neuralphy.link.codec import NUMBERS
-from neuralphy.link.decoder import PayloadDecoder, results_from
+from neuralphy.link.decoder import PayloadDecoder
+from neuralphy.link.header_reader import read_headers
 from neuralphy.link.history import History
-from neuralphy.link.results import Counters, Frame, Packet
+from neuralphy.link.parallel import in_parallel
+from neuralphy.link.results import Counters, Frame, Packet, results_from
 from neuralphy.link.stages import stages_without
 from neuralphy.link.timeline import Timeline
-from neuralphy.link.waveform import MAX_SAMPLES, Format, Reception, Sightings
+from neuralphy.link.waveform import MAX_SAMPLES, Format, Sightings
 from neuralphy.memory import reuse_freed_memory
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Constellation, Modem
 
 MAX_ANTENNAS = 8
-_PIECE = 1 << 19  # A longer input is taken in pieces, which keeps memory flat.
+_PIECE = 1 << 20  # A longer input is taken in pieces, which keeps memory flat.
 # A frame inside which this many others begin is not read, so no sample is read more often.
 _MOST_OVERLAPS = 16
 
@@ -74,6 +78,7 @@ class Receiver:
         )
         self._unread: Sightings = self.demodulator.detect(self._history, 0)
         self._reading = self._unread
+        self._warm_up()
 
     def hold(self, modem: ModelLike) -> None:
         """Also read the frames that are sent with `modem`, in place of one with the same points."""
@@ -116,7 +121,7 @@ class Receiver:
 
     @property
     def objection(self) -> str:
-        prefix = "cannot read frames that were sent with "
+        prefix = "cannot read a frame: it was sent with "
         return next((n.removeprefix(prefix) for n in self.notices[::-1] if prefix in n), "")
 
     def process(self, samples: ArrayLike) -> list[Packet]:
@@ -151,8 +156,8 @@ class Receiver:
         if len(frames := self._reading) and frames.whole.any():
             frames = frames[frames.whole]
             early = self.demodulator.shortened(frames, frames.end - self._history.end)
-            for rows in _batches(early):
-                packets += [r for r in self._read(early[rows]) if r.status == "delivered"]
+            for batch in _batches(early):
+                packets += [result for result in self._read(batch) if result.status == "delivered"]
         if packets:
             self._reading = self._reading[~np.isin(self._reading.start, [p.start for p in packets])]
         return self._published(self._counted(packets))
@@ -164,6 +169,15 @@ class Receiver:
         cut = _given_up(self._unread.joined(self._reading), "dropped", "the samples ended in it")
         self._unread = self._reading = self._unread[:0]
         return self._published(self.frames + self._counted(cut))
+
+    def _warm_up(self) -> None:
+        """Load the codes and find BLAS now, so that the first packet is as quick as the rest."""
+        format, one = self.format, np.ones(1, np.int64)
+        with one_thread():
+            format.header(format.mode, one, one)
+            bits = format.codec.data_bits(format.mode, 1)
+            llrs = -np.ones((1, format.mode.code.coded_bits(bits)), np.float32)
+            format.mode.code.decode(llrs, bits)
 
     def _checked(self, samples: ArrayLike) -> Array:
         array = np.asarray(samples)
@@ -190,22 +204,18 @@ class Receiver:
     def _read_headers(self) -> list[Frame]:
         """Move frames from `_unread` to `_reading`. Returns the results of those that end here."""
         results: list[Frame] = []
-        readable = []
+        readable: list[Sightings] = []
+        modems = list(self._demappers)
+        read = functools.partial(read_headers, self.format, self.demodulator, modems, self._history)
         while (arrived := self._unread.end <= self._history.end).any():
             ready, self._unread = self._unread[arrived], self._unread[~arrived]
-            for rows in _batches(ready):
-                frames = ready[rows]
-                header = self.demodulator.header(self._history, frames)
-                llrs = self.format.header_modem.llr(header.symbols.ravel(), header.noise.ravel())
-                read = self.format.codec.decode_headers(
-                    llrs.reshape(len(frames), -1), list(self._demappers)
-                )
-                frames.size, frames.number = read.size, read.number
-                for mode, members in groups(read.mode.tolist()):
-                    if mode:
-                        readable.append(self._expecting(frames[members], mode))
-                    else:
-                        results += self._unreadable(frames, members, header, llrs, read.unsupported)
+            for verdicts in in_parallel(read, _batches(ready, weight=2)):
+                self._unread = self._unread.joined(verdicts.longer)
+                readable += verdicts.readable
+                results += verdicts.ended
+        for result in results:
+            if result.status == "foreign":
+                self._notify(f"cannot read a frame: {result.reason}")
         self.counters.found += len(results)
         if readable:
             known = len(self._reading)
@@ -215,12 +225,6 @@ class Receiver:
                 results += _given_up(self._reading[hopeless], "failed", reason)
                 self._reading = self._reading[~hopeless]
         return results
-
-    def _expecting(self, frames: Sightings, mode: Any) -> Sightings:
-        frames.mode[:] = mode
-        frames.cells = self.format.payload_cells(mode, frames.size)
-        self.demodulator.expect_payload(frames)
-        return frames
 
     def _hopeless(self) -> Iterable[tuple[Array, str]]:
         """Frames in `_reading`, which is in order, whose headers ask for unbounded work."""
@@ -234,51 +238,18 @@ class Receiver:
         if (overrun := overlaps[~long] >= _MOST_OVERLAPS).any():
             yield overrun, "many other frames began inside it"
 
-    def _unreadable(
-        self,
-        frames: Sightings,
-        rows: Array,
-        header: Reception,
-        llrs: Array,
-        unsupported: dict[int, str],
-    ) -> list[Frame]:
-        """Try longer headers later, and give the results of the frames that have none left."""
-        foreign = np.isin(rows, list(unsupported))
-        longer = frames[rows]
-        again = self.demodulator.lengthen(longer) & ~foreign
-        self._unread = self._unread.joined(longer[again])
-        rows = rows[foreign | (~again & self.demodulator.is_frame(header, rows))]
-        if not len(rows):
-            return []
-        llrs = llrs.reshape(*header.symbols.shape, -1)[rows]
-        soft = self.format.header_modem.soft_symbols(llrs.reshape(-1, llrs.shape[2]))
-        mean, variance = (values.reshape(len(rows), -1) for values in soft)
-        columns = header.describe(rows, mean, variance, True) | {
-            "start": frames.start[rows].tolist(),
-            "symbols": header.symbols[rows],
-            "noise": header.noise[rows],
-            "llrs": llrs,
-        }
-        results = results_from(columns)
-        for row, result in zip(rows.tolist(), results, strict=True):
-            result.status, result.reason = "failed", "its header could not be read"
-            if row in unsupported:
-                result.status, result.reason = "foreign", f"it was sent with {unsupported[row]}"
-                self._notify(f"cannot read frames that were sent with {unsupported[row]}")
-        return results
-
     def _read_payloads(self) -> list[Frame]:
-        results = []
+        whole: list[Sightings] = []
         while (arrived := self._reading.end <= self._history.end).any():
-            ready, self._reading = self._reading[arrived], self._reading[~arrived]
-            for rows in _batches(ready):
-                frames = ready[rows]
-                if frames.whole[0]:
-                    results += self._read(frames)
-                else:
-                    self.demodulator.follow(self._history, frames, self._header(frames))
-                    self._reading = self._reading.joined(frames)
-        return results
+            whole.append(self._reading[arrived & self._reading.whole])
+            partial = _batches(self._reading[arrived & ~self._reading.whole])
+            self._reading = self._reading[~arrived].joined(*in_parallel(self._followed, partial))
+        ready = _batches(whole[0].joined(*whole[1:])) if whole else []
+        return [result for results in in_parallel(self._read, ready) for result in results]
+
+    def _followed(self, frames: Sightings) -> Sightings:
+        self.demodulator.follow(self._history, frames, self._header(frames))
+        return frames
 
     def _header(self, frames: Sightings) -> Array:
         return self.format.header(frames.mode[0], frames.size, frames.number)
@@ -309,12 +280,14 @@ class Receiver:
             order = np.delete(order, pairs + first_is_better)
 
     def _counted(self, results: list[Frame]) -> list[Frame]:
-        counters = self.counters
+        timeline = self._timeline
         for result in results:
-            result.time = self._timeline.time_at(result.start)
-            if result.status == "failed" and self._timeline.has_gap(result.start, result.length):
+            if timeline.has_rate:
+                result.time = timeline.time_at(result.start)
+            if result.status == "failed" and timeline.has_gap(result.start, result.length):
                 result.status, result.reason = "dropped", "samples are missing from it"
-            setattr(counters, result.status, getattr(counters, result.status) + 1)
+        for status, count in Counter(result.status for result in results).items():
+            setattr(self.counters, status, getattr(self.counters, status) + count)
         return results
 
     def _published(self, results: list[Frame]) -> list[Packet]:
@@ -326,9 +299,10 @@ class Receiver:
             self.notices.append(notice)
 
 
-def _batches(frames: Sightings) -> list[Array]:
-    keys = zip(frames.mode.tolist(), frames.group.tolist(), frames.whole.tolist(), strict=True)
-    return batches(keys, frames.end - frames.start)
+def _batches(frames: Sightings, weight: int = 1) -> list[Sightings]:
+    """`weight` says how much more work a sample is than usual."""
+    keys = zip(frames.mode.tolist(), frames.group.tolist(), strict=True)
+    return [frames[rows] for rows in batches(keys, weight * (frames.end - frames.start))]
 
 
 def _given_up(frames: Sightings, status: str, reason: str) -> list[Frame]:

@@ -1,6 +1,8 @@
 """What the receiver hands out."""
 
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 from neuralphy.arrays import Array
@@ -68,6 +70,14 @@ class Frame:
 
 Packet: TypeAlias = Frame
 """A frame that passed its CRC."""
+_FIELDS = fields(Frame)
+
+
+def results_from(columns: Mapping[str, Sequence[Any] | Array]) -> list[Frame]:
+    """Frames from the values of some of their fields."""
+    last = max(place for place, field in enumerate(_FIELDS) if field.name in columns)
+    filled = (columns.get(f.name, itertools.repeat(f.default)) for f in _FIELDS[: last + 1])
+    return list(map(Frame, *filled))
 
 
 @dataclass(slots=True)

@@ -9,12 +9,14 @@ STAGES = {
     "tone": "Find frames under a steady tone, and subtract the tone.",
     "phase": "Track the carrier's phase through the frame.",
     "clock": "Track the sample clock through the frame.",
+    "rejection": "Decorrelate the antennas' noise, which rejects an interferer.",
     "equaliser": "Estimate the echoes of a single-carrier frame, and undo them.",
     "pilots": "Estimate the channel of a coded frame again, on its header and pilots.",
+    "doppler": "Estimate a channel that moves over time and frequency together.",
     "feedback": "Measure a failed frame again, on the decoder's soft symbols.",
     "priors": "Demap a failed frame again, with the decoder's output as priors.",
     "image": "Subtract an unbalanced mixer's image from a failed frame.",
-    "decisions": "Follow a changing channel through a failed frame, by decisions.",
+    "decisions": "Follow a moving channel between fixed pilots, by decisions.",
     "chase": "Try the least certain bits of a failed, uncoded frame against its CRC.",
 }
 """In the order in which they act. Detection, the header and decoding are always on."""

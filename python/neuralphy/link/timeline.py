@@ -22,6 +22,7 @@ class Timeline:
         self._marks = [_Mark(0, 0, 0.0, rate)]
         self._gaps: list[int] = []
         self._stated = False
+        self.has_rate = rate is not None
 
     def set(self, position: int, seconds: int, fraction: float) -> bool:
         """State the time at `position`, and return whether samples are missing before it."""
@@ -37,7 +38,7 @@ class Timeline:
         return gap
 
     def set_rate(self, position: int, sample_rate: float) -> None:
-        rate = positive("sample_rate", sample_rate)
+        rate, self.has_rate = positive("sample_rate", sample_rate), True
         if time := self.time_at(position):
             self._marks.append(_Mark(position, *time, rate))
         else:

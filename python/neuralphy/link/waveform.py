@@ -116,7 +116,7 @@ class Demodulator(ABC):
     """Finds frames and equalises them. The link calls its methods in the order given here.
 
     Those that are given `frames` are called once `history` reaches `frames.end`, and may update
-    their fields. `payload` and its `Reception` may run on several threads at once.
+    their fields. They may run on two threads at once, each with its own batch.
     """
 
     lookback: int

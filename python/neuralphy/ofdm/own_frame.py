@@ -35,7 +35,7 @@ class OwnFrame:
         words = np.zeros((count, layout.fft_len), np.complex64)
         words[:, used] = 2.0 * bits.reshape(count, -1) - 1
         words = words.repeat([_LONG_PERIODIC_WORDS] + [1] * _LONG_OTHER_WORDS, axis=0)
-        long = Preamble(words, _LONG_PERIODIC_WORDS, layout.symbol_len, (longest,), 0.1)
+        long = Preamble(words, _LONG_PERIODIC_WORDS, layout.symbol_len, (longest,), 0.2)
         self.preambles = short, long
         self._maps: dict[tuple[int, Fraction], FrameMap] = {}
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import fft
 
 from neuralphy.arrays import Array
-from neuralphy.link.history import History
+from neuralphy.link.batches import BATCH_SAMPLES
+from neuralphy.link.history import History, windows
 from neuralphy.link.maths import TINY, energy, oscillators, power
 from neuralphy.ofdm.frame_map import Preamble
 from neuralphy.ofdm.layout import Layout
@@ -41,9 +42,12 @@ class Acquisition:
         self._threshold = -math.expm1(math.log(_FALSE_MATCHES) / self._length)
         carriers = 2 * min(layout.fft_len // 8, max(4, layout.fft_len // 128)) + 1
         most = math.ceil(carriers * self._lag / layout.fft_len - 0.5)
-        self._shifts = np.array(sorted(range(-most, most + 1), key=abs)) / self._lag
-        self._size = fft.next_fast_len(self._length + 2 * self.margin)
-        self._template, self._filters = template.astype(np.complex64), dict[int, Array]()
+        self._shifts = np.array(sorted(range(-most, most + 1), key=abs))
+        # With a whole number of periods in the FFT, an offset only slides the template's spectrum.
+        self._bins = fft.next_fast_len(-(-(self._length + 2 * self.margin) // self._lag))
+        self._size = self._bins * self._lag
+        spectrum = fft.fft(template, self._size).conj().astype(np.complex64)
+        self._filters = windows(np.tile(spectrum, 2), self._size)
 
     def acquire(self, history: History, proposals: Array) -> Frames:
         """The proposals that hold a preamble."""
@@ -95,28 +99,23 @@ class Acquisition:
         weights = 1 / (np.maximum(energies, 1e-6 * energies[..., :1]) + TINY).astype(np.float32)
         spectra = fft.fft(x, self._size)
 
-        def matched(rows: Array | slice, shift: int) -> Array:
-            correlations = fft.ifft(spectra[rows] * self._filter(shift), overwrite_x=True)
-            return (power(correlations[..., :delays]) * weights[rows]).max(axis=1)
+        def matched(rows: Array | slice, shifts: Array) -> Array:
+            products = spectra[rows, :, None] * self._filters[-shifts * self._bins % self._size]
+            correlations = fft.ifft(products, overwrite_x=True)[..., :delays]
+            return (power(correlations) * weights[rows, :, None]).max(axis=1)
 
-        best, shifts = matched(slice(None), 0), np.zeros(len(x))
+        best, shifts = matched(slice(None), self._shifts[:1])[:, 0], np.zeros(len(x))
         enough = np.maximum(_SURE_MATCH * share, 1.5 * self._threshold)
-        peaks = best.max(axis=1)
-        for shift in range(1, len(self._shifts)):
-            rows = np.flatnonzero(peaks < enough)
-            if not len(rows):
-                break
-            matches = matched(rows, shift)
-            better = matches.max(axis=1) > peaks[rows]
-            rows, matches = rows[better], matches[better]
-            best[rows], peaks[rows], shifts[rows] = matches, matches.max(1), self._shifts[shift]
-        return best, shifts
-
-    def _filter(self, shift: int) -> Array:
-        if shift not in self._filters:
-            shifted = self._template * oscillators(self._shifts[shift], self._length)
-            self._filters[shift] = fft.fft(shifted, self._size).conj()
-        return self._filters[shift]
+        rows, tried = np.flatnonzero(best.max(axis=1) < enough), 1
+        while len(rows) and tried < len(self._shifts):
+            more = self._shifts[tried:][: 1 + BATCH_SAMPLES // spectra[0].size // len(rows)]
+            matches = matched(rows, more)
+            choices = matches.max(axis=2).argmax(axis=1)
+            matches = matches[np.arange(len(rows)), choices]
+            better = matches.max(axis=1) > best[rows].max(axis=1)
+            best[rows[better]], shifts[rows[better]] = matches[better], more[choices[better]]
+            tried += len(more)
+        return best, shifts / self._lag
 
     def _paths(self, matches: Array) -> tuple[Array, Array]:
         """The delay of the earliest path, and from there to the latest."""

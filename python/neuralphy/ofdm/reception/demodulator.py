@@ -1,5 +1,6 @@
 """The OFDM waveform's side of the receiver."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from neuralphy.arrays import Array, phasors
 from neuralphy.link.batches import size_class, slices
 from neuralphy.link.codec import Mode
 from neuralphy.link.history import History
+from neuralphy.link.parallel import in_parallel
 from neuralphy.link.waveform import Demodulator
 from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_map import FrameMap, Preamble
@@ -66,8 +68,8 @@ class OfdmDemodulator(Demodulator):
         found = []
         for detector, acquisition, group in self._searches:
             proposals = detector.scan(history, end - max(detector.ahead, acquisition.ahead))
-            for part in slices(len(proposals), acquisition.ahead):
-                frames = acquisition.acquire(history, proposals[part])
+            parts = [proposals[part] for part in slices(len(proposals), 2 * acquisition.ahead)]
+            for frames in in_parallel(functools.partial(acquisition.acquire, history), parts):
                 frames.group[:] = group
                 frames.read_to(self._heads[group].head_symbols, self._layout)
                 found.append(frames)

@@ -7,6 +7,7 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.maths import TINY, power, window_sums
+from neuralphy.link.parallel import in_parallel
 from neuralphy.ofdm.frame_map import Preamble
 from neuralphy.ofdm.layout import Layout
 
@@ -14,7 +15,7 @@ _FALSE_ALARMS = 3e-4  # For each window of noise. They cost only time.
 _FALL = 0.7
 _ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
 _TONE_MEMORY = 64  # In symbols.
-_STRETCH = 1 << 15
+_STRETCH = 1 << 16
 
 
 class Detector:
@@ -45,37 +46,46 @@ class Detector:
 
     def scan(self, history: History, end: int) -> Array:
         """The starts from `position` to about `end`. It reads `ahead` samples past that."""
+        hop, stop = self._hop, end - (end - self.position) % self._hop
+        firsts = range(self.position, stop, _STRETCH // hop * hop)
+        stretches = [
+            history.between(first - self.behind, min(first + firsts.step, stop) + self.ahead)
+            for first in firsts
+        ]
         found = [np.empty(0, np.int64)]
-        while (hops := min(end - self.position, _STRETCH) // self._hop) > 0:
-            stop = self.position + hops * self._hop
-            x = history.between(self.position - self.behind, stop + self.ahead)
-            found.append(self.position + self._hop * self._peaks(self._scores(x, hops), hops))
-            self.position = stop
+        for x, plain in zip(stretches, in_parallel(self._plain, stretches), strict=True):
+            hops = (x.shape[1] - self.behind - self.ahead) // hop
+            found.append(self.position + hop * self._peaks(self._scores(x, plain, hops), hops))
+            self.position += hops * hop
         return np.concatenate(found)
 
-    def _scores(self, x: Array, hops: int) -> Array:
-        """From `reach` hops before `position` to `reach` hops after the next `hops`."""
-        window, now = self._window, self._centred(x[:, 1:])
-        repeated, (energy, floor) = self._covariance(now, now, self._lag), self._energy(now)
-        plain = _coefficients(repeated, energy + floor)
-        scores = self._falling(plain)
+    def _plain(self, x: Array) -> Array:
+        now = self._centred(x[:, 1:])
+        energy, floor = self._energy(now)
+        return _coefficients(self._covariance(now, now, self._lag), energy + floor)
 
-        # One preamble cannot raise the score both a window before and a window after.
-        held = np.minimum(plain[: -2 * window], plain[2 * window :]) > self._threshold
+    def _scores(self, x: Array, plain: Array, hops: int) -> Array:
+        """From `reach` hops before `position` to `reach` hops after the next `hops`."""
+        window, scores = self._window, self._falling(plain)
+        if not self._notch:
+            return scores
+        # One preamble cannot raise the score both a window before and a window after, and noise
+        # does not keep it up in between.
+        sides = np.minimum(plain[: -2 * window], plain[2 * window :])
+        held = np.minimum(sides, plain[window:-window]) > self._threshold
         first = self.position - self._reach * self._hop
-        if self._notch and (held.any() or first - self._last_tone < self._memory):
+        if held.any() or first - self._last_tone < self._memory:
             positions = first + self._hop * np.arange(len(held))
             last_tones = np.maximum.accumulate(np.where(held, positions, self._last_tone))
             self._last_tone = int(last_tones[hops - 1])
-            notched = self._falling(self._notched(x, now, repeated, energy, floor))
+            notched = self._falling(self._notched(x))
             scores = np.maximum(scores, notched * (positions - last_tones < self._memory))
         return scores
 
-    def _notched(
-        self, x: Array, now: tuple[Array, ...], repeated: Array, energy: Array, floor: Array
-    ) -> Array:
+    def _notched(self, x: Array) -> Array:
         """The scores of x[n] - a x[n - 1], where a best predicts each window's samples."""
-        lag, before = self._lag, self._centred(x[:, :-1])
+        lag, now, before = self._lag, self._centred(x[:, 1:]), self._centred(x[:, :-1])
+        repeated, (energy, floor) = self._covariance(now, now, lag), self._energy(now)
         neighbours = self._halves(self._covariance(before, now, 0))
         a = neighbours / (self._energy(before)[0] + floor)
         repeated = repeated + power(a) * self._covariance(before, before, lag)

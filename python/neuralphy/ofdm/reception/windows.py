@@ -45,7 +45,8 @@ class FftWindows:
 
     def cells(self, samples: Array | float) -> Array:
         """The cells of the windows' samples, or of a constant."""
-        return fft.fft(samples * self._mixers, norm="ortho", overwrite_x=True) * self._turns
+        cells = fft.fft(samples * self._mixers, norm="ortho", overwrite_x=True)
+        return np.multiply(cells, self._turns, out=cells if np.ndim(samples) else None)
 
     def samples_of(self, cells: Array) -> Array:
         """The inverse of `cells`."""

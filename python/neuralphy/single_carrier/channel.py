@@ -5,12 +5,12 @@ The tone is what removing the carrier offset has made of the receiver's DC. The 
 time, but an interferer correlates it across the antennas.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from neuralphy.arrays import Array
+from neuralphy.link.history import windows
 from neuralphy.link.maths import TINY, energy, power
 from neuralphy.single_carrier.estimation import covariance, mixed, noise_threshold, whitener
 
@@ -18,28 +18,23 @@ TAPS = 32
 PRECURSORS = 8
 
 _BEST_SNR = 1e5  # The pulse's own intersymbol interference is about this far down.
-# The chance that noise passes for a path; and for the skirt of a path between two symbols.
-_FALSE_PATH, _FALSE_SKIRT = 1e-3, 0.2
-_IDENTITY = np.eye(TAPS + 1, dtype=np.float32)
+# The chance that noise passes for a term; and for the skirt of an echo between two symbols.
+_FALSE_TERM, _FALSE_SKIRT = 1e-3, 0.2
 
 
 @dataclass(slots=True)
 class Channel:
     """Each field has a row for each frame."""
 
-    terms: Array
-    """(frames, antennas, TAPS + 1): the taps, and then the DC."""
+    taps: Array
+    """(frames, antennas, TAPS)."""
+    dc: Array
+    """(frames, antennas)."""
     noise: Array
     """The covariance (frames, antennas, antennas)."""
     whitener: Array
-
-    @property
-    def taps(self) -> Array:
-        return self.terms[..., :TAPS]
-
-    @property
-    def dc(self) -> Array:
-        return self.terms[..., TAPS]
+    precision: Array
+    """(frames, TAPS + 1): the noise power over the squared error of each tap, and of the DC."""
 
     @property
     def snr(self) -> Array:
@@ -47,61 +42,60 @@ class Channel:
         return energy(self.taps, 2) / (np.einsum("fii->f", self.noise).real + TINY)
 
     def __getitem__(self, rows: Array) -> "Channel":
-        return Channel(self.terms[rows], self.noise[rows], self.whitener[rows])
+        return Channel(*(getattr(self, name)[rows] for name in self.__slots__))
 
 
-class LeastSquares:
-    """The fit of all terms to y (frames, antennas, n), at the places that are `used` (frames, n).
+def least_squares(
+    y: Array, symbols: Array, used: Array, tone: Array, variance: Array | float = 0.0
+) -> Channel:
+    """The fit to y (frames, antennas, n), at the places that are `used`.
 
-    `symbols` (frames, n) are what was sent. If they are soft, `variance` (frames, 1, 1) is their
-    mean variance, and this is the M step of expectation maximisation.
+    `symbols`, `used` and `tone` are (frames, n); the first two may be one row for all. For soft
+    symbols, `variance` (frames, 1, 1) is their mean variance, which makes this a step of EM.
     """
+    groups, count = symbols.shape
+    padded = np.zeros((groups, TAPS - 1 + count), np.complex64)
+    padded[:, TAPS - 1 :] = symbols
+    starts = padded.shape[1] * np.arange(groups)[:, None] + np.arange(TAPS)[::-1]
+    delayed = windows(padded, count)[starts]
+    # The tone is fitted like one more antenna. What is left of it then explains the rest of y.
+    targets = np.concatenate([y, tone[:, None]], axis=1)
+    if not used.all():
+        delayed *= used[:, None]
+        targets *= used[:, None]
+    rows = used.sum(axis=1, dtype=np.float32)[:, None, None]
+    conjugate = delayed.conj()
+    gram = conjugate @ delayed.swapaxes(1, 2) + rows * variance * np.eye(TAPS, dtype=np.float32)
+    fits = np.linalg.solve(gram, conjugate @ targets.reshape(groups, -1, count).swapaxes(1, 2))
+    fits = np.ascontiguousarray(fits.swapaxes(1, 2))
+    residuals = targets - (fits @ delayed).reshape(targets.shape)
+    fits = fits.reshape(len(y), -1, TAPS)
 
-    def __init__(
-        self, y: Array, symbols: Array, tone: Array, used: Array, variance: Array | float = 0.0
-    ) -> None:
-        terms = np.empty((len(y), TAPS + 1, y.shape[-1]), np.complex64)
-        padded = np.pad(symbols, ((0, 0), (TAPS - 1, 0)))
-        terms[:, :TAPS], terms[:, TAPS] = sliding_window_view(padded, y.shape[-1], 1)[:, ::-1], tone
-        if not used.all():
-            terms *= used[:, None]
-            y = y * used[:, None]
-        count = used.sum(axis=1, dtype=np.float32)[:, None, None]
-        adjoint = terms.conj().swapaxes(1, 2)
-        self._inverse = np.linalg.inv(terms @ adjoint + count * (variance + 1e-6) * _IDENTITY)
-        self.terms = (y @ adjoint) @ self._inverse
-
-        noise = covariance(y - self.terms @ terms) * (y.shape[-1] / (count - TAPS - 1))
-        paths = covariance(self.terms[..., :TAPS]) * TAPS
-        self.noise = noise + paths * (variance + np.eye(y.shape[1]) / _BEST_SNR)
-
-    def channel(self, allowed: Array, information: Array | float = 1.0) -> Channel:
-        """The fit of only those terms that are `allowed` (TAPS + 1,) and stand out from the noise.
-
-        Each term that is kept adds its own error, so white noise gives a channel of one tap.
-        `information` (frames, 1) is what a soft symbol tells, over what a known one does.
-        """
-        white, inverse = whitener(self.noise), self._inverse
-        scores = power(mixed(white, self.terms)).sum(axis=1) / np.einsum("fii->fi", inverse).real
-        kept = _significant(scores * information, white.shape[1]) & allowed
-        kept[:, PRECURSORS] = True
-        # Least squares under the constraint that the other terms are zero.
-        held = np.where(~kept[:, :, None] & ~kept[:, None], inverse, _IDENTITY * kept[:, None])
-        multipliers = np.linalg.solve(
-            held.swapaxes(1, 2), (self.terms * ~kept[:, None]).swapaxes(1, 2)
-        )
-        terms = (self.terms - multipliers.swapaxes(1, 2) @ inverse) * kept[:, None]
-        return Channel(terms, self.noise, white)
+    left = energy(residuals[:, -1:])
+    dc = (residuals[:, :-1] @ residuals[:, -1, :, None].conj()) / (left[..., None] + TINY)
+    taps = fits[:, :-1] - dc * fits[:, -1:]
+    noise = covariance(residuals[:, :-1] - dc * residuals[:, -1:]) * (count / (rows - TAPS - 1))
+    noise += covariance(taps) * TAPS * (variance + np.eye(y.shape[1]) / _BEST_SNR)
+    precision = np.empty((len(y), TAPS + 1), np.float32)
+    precision[:, :TAPS] = np.einsum("fii->fi", gram).real * (1 - TAPS / rows[:, 0])
+    precision[:, TAPS:] = left
+    return Channel(taps, dc[..., 0], noise, whitener(noise), precision)
 
 
-def allowed_terms(stages: frozenset[str]) -> Array:
-    return np.array(["equaliser" in stages] * TAPS + ["dc" in stages])
+def pruned(channel: Channel, stages: frozenset[str]) -> Channel:
+    """Without the terms that do not stand out from the noise, or whose stage is switched off.
 
-
-def _significant(scores: Array, antennas: int) -> Array:
-    kept = scores > noise_threshold(antennas, _FALSE_PATH)
+    Each term that is kept adds its own error, so white noise should give a channel of one tap.
+    """
+    terms = np.concatenate([channel.taps, channel.dc[..., None]], axis=-1)
+    scores = power(mixed(channel.whitener, terms)).sum(axis=1) * channel.precision
+    antennas = terms.shape[1]
+    kept = scores > noise_threshold(antennas, _FALSE_TERM)
     echoes = kept[:, :TAPS]
     echoes[:, PRECURSORS] = False
-    skirts = np.roll(echoes, 1, axis=1) | np.roll(echoes, -1, axis=1)
+    skirts = echoes.take(np.arange(TAPS) - 1, 1) | echoes.take(np.arange(TAPS) + 1 - TAPS, 1)
     echoes |= skirts & (scores[:, :TAPS] > noise_threshold(antennas, _FALSE_SKIRT))
-    return kept
+    kept &= ["equaliser" in stages] * TAPS + ["dc" in stages]
+    kept[:, PRECURSORS] = True
+    terms *= kept[:, None]
+    return replace(channel, taps=terms[..., :TAPS], dc=terms[..., TAPS])

@@ -26,8 +26,9 @@ from neuralphy.single_carrier.channel import PRECURSORS, TAPS
 from neuralphy.single_carrier.detector import Detector
 from neuralphy.single_carrier.layout import LAYOUTS, Layout
 from neuralphy.single_carrier.matched_filter import SLIP, Blocks, MatchedFilter, Timing
-from neuralphy.single_carrier.payload import Header, Payload
+from neuralphy.single_carrier.payload import Payload
 from neuralphy.single_carrier.pulse import Pulse
+from neuralphy.single_carrier.reception import Header
 from neuralphy.single_carrier.timing import MAX_CLOCK_ERROR, recover_timing
 
 # A longer frame could slip too far, so its clock is first measured on this share of it.

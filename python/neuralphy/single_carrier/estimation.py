@@ -1,5 +1,7 @@
 """The small estimators that several stages share."""
 
+import functools
+
 import numpy as np
 from scipy import fft, special
 
@@ -30,6 +32,7 @@ def mixed(matrix: Array, values: Array) -> Array:
     return matrix * values if matrix.shape[-1] == 1 else matrix @ values
 
 
+@functools.cache
 def noise_threshold(terms: int, probability: float) -> float:
     """What a sum of `terms` noise powers, each of mean 1, exceeds with this probability."""
     return float(special.gammainccinv(terms, probability))
@@ -44,13 +47,15 @@ def peak(values: Array) -> Array:
 
 
 def frequency(values: Array, noise: Array, spread: float) -> Array:
-    """The most probable frequency of a tone in each row of `values`, in cycles a value.
+    """The most probable frequency of a tone in `values` (frames, branches, n), in cycles a value.
 
-    `noise` is the noise power of a row's sum. The prior is Gaussian, with deviation `spread`.
+    Each branch has its own phase, and `noise` (frames, branches) is the noise power of its sum.
+    The prior is Gaussian, with deviation `spread`.
     """
-    size = fft.next_fast_len(8 * values.shape[1] + 32)
-    likelihood = power(fft.fft(values, size)) / (noise[:, None].astype(np.float64) + TINY)
-    return wrapped(peak(likelihood - 0.5 * (fft.fftfreq(size) / spread) ** 2) / size)
+    size = fft.next_fast_len(8 * values.shape[-1] + 32)
+    likelihoods = power(fft.fft(values, size)) / (noise[..., None].astype(np.float64) + TINY)
+    prior = -0.5 * (fft.fftfreq(size) / spread) ** 2
+    return wrapped(peak(likelihoods.sum(axis=1) + prior) / size)
 
 
 def wrapped(turns: Array) -> Array:

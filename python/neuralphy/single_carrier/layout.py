@@ -88,7 +88,7 @@ class Layout:
         return np.ascontiguousarray(body[..., :-1].reshape(len(frames), -1)[:, :cells])
 
 
-LAYOUTS = Layout(2.0, 64, 1, 49), Layout(0.6, 128, 4, 35), Layout(0.0, 384, 16, 21)
+LAYOUTS = Layout(2.0, 64, 1, 49), Layout(0.6, 128, 4, 35), Layout(0.0, 512, 16, 21)
 
 
 def layout_for(bits_per_symbol: float) -> Layout:

@@ -1,117 +1,57 @@
-"""A batch of frames at one value a symbol: equalised, tracked, and refined by the decoder."""
+"""The payload of a batch of frames: equalised, tracked, and refined by the decoder's output."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from scipy import fft
 
-from neuralphy.arrays import Array, phasors
+from neuralphy.arrays import Array
 from neuralphy.link.codec import Mode
 from neuralphy.link.maths import TINY, energy, power
-from neuralphy.link.waveform import Reception
-from neuralphy.single_carrier.channel import PRECURSORS, TAPS, Channel, LeastSquares, allowed_terms
+from neuralphy.single_carrier.channel import PRECURSORS, TAPS, Channel, least_squares, pruned
 from neuralphy.single_carrier.equaliser import equalise
 from neuralphy.single_carrier.estimation import mixed
 from neuralphy.single_carrier.layout import Layout
-from neuralphy.single_carrier.matched_filter import Timing
+from neuralphy.single_carrier.reception import Burst
 from neuralphy.single_carrier.tracker import cell_sums, interpolated, track
 
-RESPONSE_BINS = 64
-
 _FINE_CELL = 7  # Soft symbols are summed in cells of this many, and pilots one to a cell.
+_PHASE_ERROR = 0.05  # What the chirps may leave of the carrier offset, in turns between them.
 _MOST_FITTED = 1 << 13  # More symbols would not improve the channel estimate.
 _LEAST_INFORMATION = 0.3
 _LEAST_NOISE = 1e-6
 # An amplifier gives the known symbols another gain than the payload. The squared difference grows
 # with its distortion, so it is taken as this share of the noise.
 _GAIN_MISMATCH = 0.02
-_LEAK_EVIDENCE = 9.0
+_SPUR_EVIDENCE = 9.0
 
 
-class Measured(Reception):
-    """What the header's and the payload's receptions share. `y` is the matched filter's output.
+class Payload(Burst):
+    """Equalised on the head and the pilots, and then on the decoder's soft symbols too.
 
-    Every array attribute has a row for each frame.
+    The equaliser's output z, times `_correction`, is the symbols plus `_spurs` plus noise whose
+    power is n0 times `_scales`.
     """
 
-    channel: Channel
-
-    def __init__(
-        self, y: Array, timing: Timing, lengths: Array, rate: int, stages: frozenset[str]
-    ) -> None:
-        self._y, self._rate, self._stages = y, rate, stages
-        self._lengths, self._removed_dc = lengths, timing.dc
-        self.offset = self._removed_offset = timing.offset
-        self._period = rate * (1 + timing.clock)
-
-    def describe(
-        self, rows: Array, mean: Array, variance: Array | None, in_full: bool
-    ) -> dict[str, Sequence[Any] | Array]:
-        channel = self.channel[rows]
-        taps = np.pad(channel.taps, ((0, 0), (0, 0), (0, RESPONSE_BINS - TAPS)))
-        responses = fft.fftshift(fft.fft(np.roll(taps, -PRECURSORS, -1)), -1)
-        return {
-            "length": self._lengths[rows].tolist(),
-            "snr_db": (10 * np.log10(channel.snr / self._rate + TINY)).tolist(),
-            "carrier_offset": self.offset[rows].tolist(),
-            "channel": responses[:, 0] if responses.shape[1] == 1 else responses,
-        }
-
-    def _tone(self, count: int) -> Array:
-        """How DC appears in `y`."""
-        step = -self._removed_offset * self._period
-        return phasors(step[:, None] * np.arange(-PRECURSORS, count - PRECURSORS))
-
-    def _fit_head(self, known: Array, used: Array) -> Array:
-        """Estimate the channel on the first symbols, and return `y` without its DC."""
-        count = known.shape[1]
-        fit = LeastSquares(self._y[..., :count], known, self._tone(count), used)
-        fit.terms[..., TAPS] += self._removed_dc
-        self.channel = fit.channel(allowed_terms(self._stages))
-        remaining = self.channel.dc - self._removed_dc
-        if not remaining.any():
-            return self._y
-        return self._y - remaining[..., None] * self._tone(self._y.shape[-1])[:, None]
-
-
-class Header(Measured):
-    """Equalised on the chirps alone. `present` says which frames have both."""
-
-    present: Array
-
-    def read(self, layout: Layout) -> None:
-        known = np.tile(np.pad(layout.preamble, (0, PRECURSORS)), (len(self._y), 1))
-        y = self._fit_head(known, np.roll(known != 0, PRECURSORS, axis=1))
-        self.symbols = np.ascontiguousarray(equalise(y, self.channel)[:, layout.header])
-        self.noise = np.ones(self.symbols.shape, np.float32)
-        self.noise /= energy(mixed(self.channel.whitener, self.channel.taps), 2)[:, None] + 1e-9
-
-
-class Payload(Measured):
-    """Equalised on the head and the pilots, and then on the decoder's soft symbols too."""
-
     def read(self, layout: Layout, mode: Mode, header: Array, cells: Array) -> None:
-        self._layout, self._width = layout, int(cells.max())
+        self._layout, self._width, self._cells = layout, int(cells.max()), cells.astype("f4")
         within = np.arange(self._width) < cells[:, None]
-        self._is_data, self._cells = layout.placed(within), cells.astype(np.float32)
-        self._known = layout.frames(header, np.zeros(within.shape, np.complex64), cells)
-        head = self._known[:, : layout.head_length]
-        z = equalise(self._fit_head(head, np.ones(head.shape, bool)), self.channel)
+        self._is_data = layout.placed(within.astype(np.float32))
+        self._known = known = layout.frames(header, np.zeros(within.shape, np.complex64), cells)
+        self._is_known = power(known)
+        head = known[:, : layout.head_length]
+        self._fit_head(head, np.ones(head.shape, bool))
+        z = equalise(self._y, self.channel)
 
-        is_known = self._known != 0
-        count = np.count_nonzero(is_known, axis=1).astype(np.float32)
         n0 = energy(z[:, : head.shape[1]] - head) / head.shape[1] + _LEAST_NOISE
-        self._follow(z * self._known.conj(), is_known.astype("f4"), n0, layout.pilot_period)
+        self._follow(z * known.conj(), self._is_known, n0, layout.pilot_period)
         z *= self._correction
-        n0 = _weighted_mean(power(z - self._known) / self._scales, is_known, count) + _LEAST_NOISE
+        self._spurs = self._fit_spurs(z - np.complex64(mode.points.mean()), 1 + n0)
+        z -= self._spurs
 
-        data = z * self._is_data
-        leak = data.sum(axis=1) / self._cells - np.complex64(mode.points.mean())
-        self._remove_leak(z, leak, (1 + n0) / self._cells)
-        level = energy(data) / self._cells - power(self._leak)
-        level -= n0 * _weighted_mean(self._scales, self._is_data, self._cells)
+        count = self._is_known.sum(axis=1)
+        n0 = _dot(power(z - known) / self._scales, self._is_known) / count + _LEAST_NOISE
+        level = _dot(power(z) - n0[:, None] * self._scales, self._is_data) / self._cells
         factor = _gain_correction(level, mode, self._cells, n0, count)[:, None]
         self._correction *= factor
         self._publish(z * factor, n0)
@@ -125,51 +65,47 @@ class Payload(Measured):
         return other
 
     def _refine(self, mean: Array, variance: Array) -> None:
-        """One Newton step on the likelihood, for the channel and then for the carrier.
+        """One Newton step on the likelihood: for the channel, the carrier and the spurs.
 
         A soft symbol leans toward what was received, so plain expectation maximisation moves only
         the share `information` of the way. That share is 1 - variance/n0.
         """
         layout, is_data = self._layout, self._is_data
-        doubt = variance.sum(axis=1) / self._cells
-        error = energy((self.symbols - mean) * layout.payload(is_data, self._width)) / self._cells
-        information = np.maximum(error / (error + doubt + TINY), _LEAST_INFORMATION)
+        doubt = variance.sum(axis=1, keepdims=True) / self._cells[:, None]
+        error = _dot(power(self.symbols - mean), layout.payload(is_data, self._width)) / self._cells
+        information = error[:, None] / (error[:, None] + doubt + TINY)
+        information = np.maximum(information, _LEAST_INFORMATION)
         sent, variance = self._known + layout.placed(mean), layout.placed(variance)
-        is_known = self._known != 0
 
         amplitudes = 1 / np.abs(self._correction)
-        y = self._refit(sent * amplitudes, is_data | is_known, doubt, information[:, None])
-        z = equalise(y, self.channel, sent * amplitudes, doubt[:, None]) / amplitudes
+        expected = (sent + self._spurs) * amplitudes
+        y = self._refit(expected, doubt, information)
+        z = equalise(y, self.channel, expected, doubt) / amplitudes
 
-        residual = z - self._leak[:, None] - sent
-        n0 = _weighted_mean(power(residual) / self._scales, is_data, self._cells) + doubt
+        residual = z - self._spurs - sent
+        n0 = _dot(power(residual) / self._scales, is_data) / self._cells + doubt[:, 0]
         n0 += _LEAST_NOISE
-        weights = power(sent) * (is_known + is_data * information[:, None])
+        weights = power(sent) * (self._is_known + is_data * information)
         gains = 1 / self._correction
         self._follow(gains * (weights + residual * sent.conj() - variance), weights, n0, _FINE_CELL)
-        z *= gains * self._correction
+        self._spurs = self._fit_spurs(self._spurs + residual / information, n0 / information[:, 0])
+        self._publish(z * gains * self._correction - self._spurs, n0)
 
-        leak = self._leak + (residual * is_data).sum(axis=1) / (self._cells * information)
-        self._remove_leak(z, leak, n0 / (self._cells * information))
-        self._publish(z, n0)
-
-    def _refit(self, sent: Array, used: Array, doubt: Array, information: Array) -> Array:
-        """Estimate the channel again, and return `y` without its DC and the tracked phase."""
-        old, count = self.channel, min(sent.shape[1], _MOST_FITTED)
+    def _refit(self, expected: Array, doubt: Array, information: Array) -> Array:
+        """Estimate the channel again, and return `y` without the tracked phase."""
         phases = self._correction / np.abs(self._correction)
-        phases = np.pad(phases, ((0, 0), (PRECURSORS, TAPS - PRECURSORS)), "edge")
-        y, tone = self._y * phases[:, None], self._tone(phases.shape[1]) * phases
-        first = np.s_[..., :count]
-        fit = LeastSquares(y[first], sent[first], tone[first], used[first], doubt[:, None, None])
-        fit.terms[..., TAPS] += self._removed_dc
+        y = self._y * np.pad(phases, ((0, 0), (PRECURSORS, TAPS - PRECURSORS)), "edge")[:, None]
+        old, first = self.channel, np.s_[..., : min(expected.shape[1], _MOST_FITTED)]
+        used, no_tone = (self._is_data + self._is_known)[first] > 0, np.zeros_like(expected[first])
+        fit = least_squares(y[first], expected[first], used, no_tone, doubt[..., None])
 
-        # The common gain is the tracker's to measure.
-        before, after = (mixed(old.whitener, terms[..., :TAPS]) for terms in (old.terms, fit.terms))
+        # The gain that all taps share is the tracker's to measure.
+        before, after = mixed(old.whitener, old.taps), mixed(old.whitener, fit.taps)
         gain = np.sum(after * before.conj(), axis=(1, 2)) / (energy(before, 2) + TINY)
-        fit.terms[..., :TAPS] -= (gain - 1)[:, None, None] * old.taps
-        fit.terms = old.terms + (fit.terms - old.terms) / information[..., None]
-        self.channel = fit.channel(allowed_terms(self._stages), information)
-        return y - (self.channel.dc - self._removed_dc)[..., None] * tone[:, None]
+        taps = old.taps + (fit.taps - gain[:, None, None] * old.taps) / information[..., None]
+        fit = pruned(replace(fit, taps=taps, precision=fit.precision * information), self._stages)
+        self.channel = replace(fit, dc=old.dc)
+        return y
 
     def _follow(self, sums: Array, weights: Array, n0: Array, width: int) -> None:
         """Set the correction of each symbol's gain, and the scale of its noise."""
@@ -178,24 +114,37 @@ class Payload(Measured):
         sums, weights = (cell_sums(values, width, lead) for values in (sums, weights))
         gains = np.ones_like(sums)
         if "phase" in self._stages:
-            gains, offset = track(sums, weights, n0, 0.05 * width / layout.header.stop)
-            self.offset = self._removed_offset + offset / (width * self._rate)
+            gains, offset = track(sums, weights, n0, _PHASE_ERROR * width / layout.header.stop)
+            self._offset = self._removed_offset + offset / (width * self._rate)
         self._correction = interpolated(1 / gains, width, lead, count)
         self._scales = np.repeat(1 / power(gains), width, axis=1)[:, lead : lead + count]
 
-    def _remove_leak(self, z: Array, leak: Array, noise: Array) -> None:
-        """The transmitter's DC turns with the carrier, so it arrives as a constant."""
-        self._leak = leak * ((power(leak) > _LEAK_EVIDENCE * noise) & ("dc" in self._stages))
-        if self._leak.any():
-            z -= self._leak[:, None]
+    def _fit_spurs(self, errors: Array, noise: Array) -> Array:
+        """The part of the payload's `errors` that is DC: the transmitter's, or the receiver's.
+
+        The first turns with the carrier, so it is a constant here. The second is the tone. At a
+        small offset the head cannot tell them apart, so DC that it found is checked again here.
+        """
+        shapes = np.ones((len(errors), 1, errors.shape[1]), np.complex64)
+        if (found := self.channel.dc.any(axis=1)).any():
+            tone = self._tone(errors.shape[1]) * self._correction * found[:, None]
+            shapes = np.concatenate([shapes, tone[:, None]], axis=1)
+        adjoint = shapes.conj() * self._is_data[:, None]
+        sums = adjoint @ errors[..., None]
+        ridge = np.float32(1e-3) * self._cells[:, None, None] * np.eye(shapes.shape[1], dtype="f4")
+        fit = np.linalg.solve(adjoint @ shapes.swapaxes(1, 2) + ridge, sums)
+        real = (sums.conj() * fit).real.sum(axis=(1, 2)) > _SPUR_EVIDENCE * noise
+        if "dc" not in self._stages or not real.any():
+            return np.zeros((len(errors), 1), np.complex64)
+        return (fit * real[:, None, None] * shapes).sum(axis=1)
 
     def _publish(self, z: Array, n0: Array) -> None:
         self.symbols = self._layout.payload(z, self._width)
         self.noise = self._layout.payload(self._scales * n0[:, None], self._width)
 
 
-def _weighted_mean(values: Array, weights: Array, total: Array) -> Array:
-    return np.einsum("fn,fn->f", values, weights.astype(np.float32)) / total
+def _dot(a: Array, b: Array) -> Array:
+    return np.einsum("fn,fn->f", a, b)
 
 
 def _gain_correction(level: Array, mode: Mode, cells: Array, n0: Array, known: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from neuralphy.arrays import Array, phasors
 from neuralphy.link.maths import TINY, power
-from neuralphy.single_carrier.estimation import frequency, mixed, wrapped
+from neuralphy.single_carrier.estimation import frequency, mixed
 from neuralphy.single_carrier.matched_filter import Blocks, MatchedFilter, Timing
 
 MAX_CLOCK_ERROR = 5e-4
@@ -18,6 +18,7 @@ MAX_CLOCK_ERROR = 5e-4
 # What is expected before measuring: of the clock, and of the timing that the chirps gave.
 _CLOCK_SPREAD = 1e-4
 _TIMING_SPREAD = 0.15
+_PARTS = 4  # Echoes give each part of the edge another phase, but all parts drift alike.
 
 
 def recover_timing(
@@ -31,18 +32,19 @@ def recover_timing(
         for edge in (blocks.spectra[..., : band.overlap], blocks.spectra[..., band.size :])
     )
     products = (lower * upper.conj()).sum(axis=1)
-    products *= phasors((blocks.starts - filter.block_times(timing, first, count)) / rate)[
-        ..., None
-    ]
+    edges = np.arange(_PARTS) * band.overlap // _PARTS
+    sums = np.add.reduceat(products, edges, axis=-1)
 
-    # The noise is what lies across each block's own direction, so a drift does not count as noise.
-    sums = products.sum(axis=-1).astype(np.complex128)
-    across = (products * phasors(np.angle(sums) / (-2 * np.pi))[..., None]).imag
-    noise = 2 * np.square(across, dtype=np.float64).sum(axis=(1, 2))
+    # The noise is what lies across each sum's own direction, so a drift does not count as noise.
+    directions = np.repeat(sums / (np.abs(sums) + TINY), np.diff([*edges, band.overlap]), axis=-1)
+    across = np.square((products * directions.conj()).imag, dtype=np.float64).sum(axis=1)
+    noise = 2 * np.add.reduceat(across, edges, axis=-1)
 
+    fractions = (blocks.starts - filter.block_times(timing, first, count)) / rate
+    sums = sums.swapaxes(1, 2) * np.exp(2j * np.pi * fractions[:, None])
     drift = frequency(sums, noise, _CLOCK_SPREAD * filter.hop) / filter.hop
     drift = drift.clip(-MAX_CLOCK_ERROR, MAX_CLOCK_ERROR)
-    total = (sums * phasors(-drift[:, None] * filter.centres(first, count))).sum(axis=1)
+    total = (sums.sum(axis=1) * phasors(-drift[:, None] * filter.centres(first, count))).sum(axis=1)
     evidence = 8 * (np.pi * _TIMING_SPREAD) ** 2 * power(total)
-    lateness = wrapped(np.angle(total) / (2 * np.pi)) * evidence / (evidence + noise + TINY)
+    lateness = np.angle(total) / (2 * np.pi) * evidence / (evidence + noise.sum(axis=1) + TINY)
     return replace(timing, time=timing.time + rate * lateness, clock=timing.clock + drift)

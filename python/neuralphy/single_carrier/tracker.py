@@ -25,7 +25,7 @@ def track(sums: Array, weights: Array, n0: Array, spread: float) -> tuple[Array,
     The model is sums = weights·gain + noise of power weights·n0. For known symbols s, received as
     z, these are Σ z·conj(s) and Σ|s|² over a cell. The frequency is expected within ±`spread`.
     """
-    offset = frequency(sums, n0 * weights.sum(axis=1), spread)
+    offset = frequency(sums[:, None], (n0 * weights.sum(axis=1))[:, None], spread)
     rotation = oscillators(offset, sums.shape[1])
     sums = sums * rotation.conj()
     phases = _smoothed(sums, weights, n0, _unit)

@@ -12,6 +12,7 @@ from neuralphy.link.history import History
 from neuralphy.link.maths import power
 from neuralphy.single_carrier.estimation import (
     covariance,
+    frequency,
     mixed,
     noise_threshold,
     peak,
@@ -26,6 +27,7 @@ MAX_OFFSET = 0.25
 
 _FALSE_ALARMS = 1e-12
 _PADDING = 4
+_CELL = 8  # So many symbols can be summed once the offset is nearly known.
 
 
 def locate(
@@ -47,14 +49,17 @@ def locate(
 
 
 def confirm(head: Array, layout: Layout) -> tuple[Array, Array]:
-    """Which heads (frames, antennas, symbols) hold both chirps, and their remaining offset.
+    """Which located heads (frames, antennas, symbols) hold both chirps, and their offset.
 
-    The offset, in cycles a symbol, follows from the phase between the chirps.
+    That is what `locate` left, in cycles a symbol, by maximum likelihood over both chirps.
     """
-    up, down = _dechirped(head, layout).sum(axis=-1).swapaxes(0, 1)
-    statistic = (power(up) + power(down)).sum(axis=-1) / layout.chirp_length
+    length = layout.chirp_length
+    cells = _dechirped(head, layout).reshape(len(head), 2, head.shape[1], -1, _CELL).sum(axis=-1)
+    statistic = power(cells.sum(axis=-1)).sum(axis=(1, 2)) / length
     present = statistic > noise_threshold(2 * head.shape[1], _FALSE_ALARMS)
-    return present, np.angle((down * up.conj()).sum(axis=-1)) / (2 * np.pi * layout.header.stop)
+    gap = np.zeros((*head.shape[:2], layout.header_length // _CELL), np.complex64)
+    tones = np.concatenate([cells[:, 0], gap, cells[:, 1]], axis=-1)
+    return present, frequency(tones, np.full(head.shape[:2], 2 * length), _CELL / length) / _CELL
 
 
 def _dechirped(head: Array, layout: Layout) -> Array:

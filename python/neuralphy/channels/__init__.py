@@ -1,6 +1,6 @@
 """Channels and hardware faults, each written once for NumPy arrays and torch tensors."""
 
-from neuralphy.channels.amplifier import Rapp, Saleh
+from neuralphy.channels.amplifier import AmplifierModel, PowerAmplifier, Rapp, Saleh
 from neuralphy.channels.base import Chain, Channel, Stream
 from neuralphy.channels.delays import ClockError, Echo, Taps
 from neuralphy.channels.fading import Fading, flat_fading
@@ -13,6 +13,7 @@ __all__ = [
     "AWGN",
     "DC",
     "NAMES",
+    "AmplifierModel",
     "CarrierOffset",
     "Chain",
     "Channel",
@@ -24,6 +25,7 @@ __all__ = [
     "IQImbalance",
     "PhaseNoise",
     "PhaseWalk",
+    "PowerAmplifier",
     "Rapp",
     "Rayleigh",
     "Rotation",

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import TypeAlias
 
-from neuralphy.channels.amplifier import Rapp, Saleh
+from neuralphy.channels.amplifier import PowerAmplifier, Rapp, Saleh, measured_amplifier
 from neuralphy.channels.base import Chain, Channel
 from neuralphy.channels.delays import ClockError, Echo, Taps
 from neuralphy.channels.fading import Fading, flat_fading
@@ -29,11 +29,12 @@ def channel_a(n0: float = 0.0) -> Chain:
 
 
 _KINDS = (
-    *(AWGN, DC, Gain, IQImbalance, PhaseNoise, Rapp, Rayleigh, Rotation, Saleh),
+    *(AWGN, DC, Gain, IQImbalance, PhaseNoise, PowerAmplifier, Rapp, Rayleigh, Rotation, Saleh),
     *(CarrierOffset, ClockError, Echo, Fading, PhaseWalk, Taps, Tone),
 )
 _MAKERS: dict[str, Callable[..., Channel]] = {kind.name: kind for kind in _KINDS}
 _MAKERS |= {"channel_a": channel_a, "flat_fading": flat_fading}
+_MAKERS["measured_amplifier"] = measured_amplifier
 NAMES = tuple(sorted(_MAKERS))
 
 

@@ -6,6 +6,7 @@ _HOMES = {
     "RecordedFrames": "recorded",
     "OnlineDemapper": "demappers",
     "PlaneRecorder": "planes",
+    "amplifier": "amplifiers.identification",
     "autoencoder": "modems.end_to_end",
     "compressor": "compressors.choice",
     "estimator": "estimators.mixture",
@@ -13,6 +14,8 @@ _HOMES = {
     "export_network": "export",
     "over_channel": "transmitters.black_box",
     "policy_gradient": "transmitters.reinforce",
+    "predistorter": "amplifiers.inversion",
+    "transmitter": "transmitters.end_to_end",
 }
 
 __all__ = sorted(_HOMES)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from neuralphy.arrays import Array, Seed, to_coordinates, to_samples
-from neuralphy.errors import InputError, integer, positive
+from neuralphy.errors import integer
 from neuralphy.modem import Constellation, GaussianModem
 from neuralphy.modem.gaussian import MAX_DIMENSIONS
 from neuralphy.modem.padded import gaussian_modem
+from neuralphy.modem.search.limits import checked_peak
 from neuralphy.progress import Progress, silent
 from neuralphy.train.demappers.gaussian import GaussianFit
 from neuralphy.train.demappers.known import Known
@@ -16,6 +17,7 @@ from neuralphy.train.transmitters.planner import Planner
 from neuralphy.train.transmitters.probing import (
     Link,
     check_alive,
+    checked_link,
     clipped,
     exchange,
     measured_quality,
@@ -52,9 +54,7 @@ def over_channel(
     """
     m, n = integer("M", m, 2, MAX_POINTS), integer("N", n, 1, MAX_DIMENSIONS)
     symbols = min(integer("symbols", symbols, max(256, 8 * m), 10**12), MOST_SYMBOLS_USED)
-    peak, steps = positive("peak", peak), integer("steps", steps, 1, 10**7)
-    if not callable(link):
-        raise InputError(f"the link must be a function from samples to samples, not {link!r}")
+    link, peak, steps = checked_link(link), checked_peak(peak), integer("steps", steps, 1, 10**7)
     rng = np.random.default_rng(seed)
     planner = Planner(m, n, loss, rng)
     exploring, closing_in = int(_EXPLORING * symbols), int(_CLOSING_IN * symbols)

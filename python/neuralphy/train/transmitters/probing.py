@@ -39,10 +39,21 @@ def clipped(samples: Array) -> Array:
 def exchange(link: Link, samples: Array, peak: float) -> Array:
     """What arrives when `samples` within |x| = 1 are sent at `peak`. Unusable ones are NaN."""
     sent = (peak * clipped(samples)).astype(np.complex64).reshape(-1)
+    return checked_response(link, sent).reshape(samples.shape)
+
+
+def checked_link(link: Link) -> Link:
+    if not callable(link):
+        raise InputError(f"the link must be a function from samples to samples, not {link!r}")
+    return link
+
+
+def checked_response(link: Link, sent: Array) -> Array:
+    """What `link` returns for (samples,), as complex128. Unusable samples are NaN."""
     received = np.asarray(link(sent))
     if received.shape != sent.shape or received.dtype.kind != "c":
         raise InputError(
-            f"the link must return one complex sample for each one sent; "
+            "the link must return one complex sample for each one sent, so an equal length; "
             f"for {sent.shape} it gave {received.dtype} {received.shape}"
         )
     received = received.astype(np.complex128)
@@ -51,7 +62,7 @@ def exchange(link: Link, samples: Array, peak: float) -> Array:
         raise InputError("most of the samples that the link returned are NaN or infinite")
     if not usable.all():
         _log.warning("%d NaN, infinite or wild samples from the link are left out", np.sum(~usable))
-    return np.where(usable, received, np.nan).reshape(samples.shape)
+    return np.where(usable, received, np.nan)
 
 
 def check_alive(sent: Array, received: Array) -> None:

@@ -1,0 +1,1 @@
+"""Models of measured amplifiers, and their predistorters."""

@@ -1,0 +1,124 @@
+"""A model of an amplifier from its measured input and output. This needs no torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuralphy.arrays import Array
+from neuralphy.channels.amplifier import AmplifierModel
+from neuralphy.errors import InputError
+from neuralphy.models.cascade import Branch, Cascade, limiter
+from neuralphy.train.amplifiers.alignment import aligned
+from neuralphy.train.amplifiers.polynomial import fit_polynomial
+from neuralphy.train.amplifiers.wiener_hammerstein import WienerHammerstein, filtered
+
+FEWEST_SAMPLES = 1000
+MOST_SAMPLES = 1 << 24
+MARGIN = 48
+"""The samples at each end of a measurement, whose output depends on input that is not known."""
+
+_MOST_FITTED = 1 << 16
+_RUN, _ONE_IN = 128, 6  # One run of samples in so many is held out to judge the fits.
+
+
+@dataclass(frozen=True)
+class Identified:
+    """An amplifier's best model, its classical model, and the best one's NMSE on held-out data."""
+
+    cascade: Cascade
+    classical: WienerHammerstein
+    nmse_db: float
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Aligned input and output, each divided by its largest amplitude."""
+
+    x: Array
+    y: Array
+    largest_input: float
+    largest_output: float
+    undone: dict[str, float]
+
+    @classmethod
+    def of(cls, x: ArrayLike, y: ArrayLike) -> "Measurement":
+        (x, largest_input), (y, scale) = _scaled("x", x), _scaled("y", y)
+        x, y, undone = aligned(x, y)
+        if len(x) < FEWEST_SAMPLES:
+            raise InputError(f"x and y overlap in {len(x):,} samples; {FEWEST_SAMPLES:,} are needed")
+        tops = float(np.abs(x).max()), float(np.abs(y).max())
+        # The highest peak shows the amplifier at its worst, so a long measurement is cut around it.
+        start = np.clip(np.abs(x).argmax() - _MOST_FITTED // 2, 0, max(len(x) - _MOST_FITTED, 0))
+        x, y = (v[start : start + _MOST_FITTED] / top for v, top in zip((x, y), tops, strict=True))
+        return cls(x, y, largest_input * tops[0], scale * tops[1], undone)
+
+    def identified(self) -> Identified:
+        return identify(self.x, self.y, np.pad(np.ones(len(self.x) - 2 * MARGIN, bool), MARGIN))
+
+
+def amplifier(x: ArrayLike, y: ArrayLike) -> AmplifierModel:
+    """A model with memory of the amplifier whose input `x` gave the output `y`.
+
+    Both are complex (samples,), at one sample rate. A delay and a carrier offset between them are
+    found and left out of the model. Its `quality` holds them, and its NMSE on held-out samples.
+    """
+    measurement = Measurement.of(x, y)
+    found = measurement.identified()
+    largest_input, largest_output = measurement.largest_input, measurement.largest_output
+    cascade = scaled(found.cascade, largest_input, largest_output)
+    model = AmplifierModel(cascade, largest_output)
+    model.name = "amplifier"
+    model.quality = {"nmse_db": found.nmse_db} | measurement.undone
+    return model
+
+
+def identify(x: Array, y: Array, used: Array) -> Identified:
+    """A Wiener-Hammerstein model, with a memory polynomial beside its curve if that helps.
+
+    Only the outputs that `used` marks are fitted.
+    """
+    held = used & (np.arange(len(x)) // _RUN % _ONE_IN == 1)
+    classical = WienerHammerstein.fit(x, y, used & ~held)
+    first, second = classical.sections()
+
+    def with_polynomial(fitted: Array) -> Cascade:
+        return Cascade([first, fit_polynomial(filtered(x, classical.before), y, fitted, second)])
+
+    plain = Cascade([first, second])
+    errors = [nmse_db(model(x)[held], y[held]) for model in (plain, with_polynomial(used & ~held))]
+    best = with_polynomial(used) if errors[1] < errors[0] - 0.02 else plain
+    return Identified(best, classical, min(errors))
+
+
+def scaled(cascade: Cascade, largest_input: float, gain: float) -> Cascade:
+    """`cascade`, made for |x| up to 1, for inputs up to `largest_input`. It limits larger ones."""
+    first = limiter(largest_input, 1 / largest_input)
+    return Cascade([[first], *cascade.sections, [Branch([gain])]])
+
+
+def nmse_db(got: Array, wanted: Array) -> float:
+    """10·log10(Σ|got - wanted|² / Σ|wanted|²)."""
+    return float(20 * np.log10(np.linalg.norm(got - wanted) / np.linalg.norm(wanted) + 1e-15))
+
+
+def _scaled(name: str, samples: ArrayLike) -> tuple[Array, float]:
+    """Checked complex64 samples with a largest amplitude of 1, and what they were divided by."""
+    array = np.squeeze(samples)
+    if array.dtype.kind in "iuf" and array.shape[1:] == (2,):
+        array = array @ [1, 1j]
+    if array.dtype.kind != "c" or array.ndim != 1:
+        raise InputError(
+            f"{name} must be complex samples (n,), or I and Q as (n, 2); "
+            f"not {array.dtype} {array.shape}"
+        )
+    if not FEWEST_SAMPLES <= len(array) <= MOST_SAMPLES:
+        raise InputError(
+            f"{name} has {len(array):,} samples; give {FEWEST_SAMPLES:,} to {MOST_SAMPLES:,}"
+        )
+    if not np.isfinite(array).all():
+        raise InputError(f"sample {np.isfinite(array).argmin()} of {name} is NaN or infinite")
+    if np.all(array == array[0]):
+        raise InputError(f"{name} never changes: the measurement is dead")
+    largest = float(np.abs(array).max())
+    return (array / largest).astype(np.complex64), largest

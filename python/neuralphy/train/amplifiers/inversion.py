@@ -1,0 +1,82 @@
+"""A predistorter from an amplifier's measured input and output."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neuralphy.arrays import Array, Seed
+from neuralphy.channels.base import power
+from neuralphy.errors import integer
+from neuralphy.models.cascade import Branch, Cascade, limiter
+from neuralphy.progress import Progress, silent
+from neuralphy.single_carrier.predistortion import CascadePredistorter
+from neuralphy.train.amplifiers.identification import MARGIN, Measurement, nmse_db, scaled
+from neuralphy.train.amplifiers.layers import TrainableCascade, new_neural_branch, tensor
+from neuralphy.train.amplifiers.wiener_hammerstein import (
+    WienerHammerstein,
+    inverse_curve,
+    inverse_filter,
+)
+from neuralphy.train.descent import Descent
+from neuralphy.train.export import seeded
+from neuralphy.train.modems.task import training
+
+_ROWS, _LENGTH = 4, 512
+_NEIGHBOURS, _WIDTH = 4, 24
+_REPORTED_LEVEL = 0.9
+
+
+def predistorter(
+    x: ArrayLike, y: ArrayLike, seed: Seed = 0, *, steps: int = 800, progress: Progress = silent
+) -> CascadePredistorter:
+    """The predistorter for the amplifier whose input `x` gave the output `y`.
+
+    The two together have the gain max|y| / max|x|. The predistorter limits its input and its
+    output to max|x|, so it never drives the amplifier harder than the measurement did.
+
+    It starts as the inverse of a Wiener-Hammerstein model, and is then trained, with a small
+    network beside its curve, through the model that `amplifier` fits. Its `quality` is the NMSE
+    through that model, before and after, for 0.9 times `x`.
+    """
+    steps, rng = integer("steps", steps, 1, 10**6), np.random.default_rng(seed)
+    measurement = Measurement.of(x, y)
+    found = measurement.identified()
+    with seeded(int(rng.integers(1 << 62))):
+        trained = TrainableCascade(_start(found.classical, measurement.x))
+        model = TrainableCascade(found.cascade).requires_grad_(False)
+    descent = Descent(
+        [(trained.filters, 1e-3), (trained.curves, 2e-3), (trained.networks, 3e-3)], steps
+    )
+    with training():
+        for step in range(steps):
+            wanted = tensor(_batch(measurement.x, rng))
+            error = (model(trained(wanted)) - wanted)[:, MARGIN:-MARGIN]
+            descent.step(power(error).mean())
+            progress((step + 1) / steps)
+
+    cascade, largest = trained.export(), measurement.largest_input
+    result = CascadePredistorter(scaled(cascade, largest, largest), largest)
+    wanted = _REPORTED_LEVEL * measurement.x
+    result.quality = {
+        "gain": measurement.largest_output / largest,
+        "nmse_before_db": nmse_db(found.cascade(wanted), wanted),
+        "nmse_db": nmse_db(found.cascade(cascade(wanted)), wanted),
+    } | measurement.undone
+    return result
+
+
+def _start(model: WienerHammerstein, x: Array) -> Cascade:
+    curve, largest = inverse_curve(model.curve, np.linspace(0, 1, 17)[1:], np.inf)
+    return Cascade(
+        [
+            [Branch(inverse_filter(largest * model.after, 24, x))],
+            [Branch(curve=curve), new_neural_branch(_NEIGHBOURS, _WIDTH)],
+            [Branch(inverse_filter(model.before, 8, curve.gains(np.abs(x)) * x))],
+            [limiter(1.0)],
+        ]
+    )
+
+
+def _batch(x: Array, rng: np.random.Generator) -> Array:
+    """Runs of `x`, some of them weaker, so that other signals are linearised too."""
+    rows = x[rng.integers(len(x) - _LENGTH, size=(_ROWS, 1)) + np.arange(_LENGTH)]
+    return rows * (1 - 0.5 * rng.random((_ROWS, 1)) ** 3)

@@ -1,7 +1,6 @@
 """The optimiser and the trainable constellation that every way of training a modem shares."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +14,7 @@ class Descent:
     """Adam on modules, each with its own rate, which warms up and then falls to zero."""
 
     def __init__(self, rates: Sequence[tuple[nn.Module, float]], steps: int) -> None:
-        groups: list[dict[str, Any]] = [{"params": list(module.parameters()), "lr": rate} for module, rate in rates]
+        groups = [{"params": list(module.parameters())} for module, _ in rates]
         self._parameters = [p for group in groups for p in group["params"] if p.requires_grad]
         self._optimiser = torch.optim.Adam(groups, betas=(0.9, 0.95), eps=1e-12)
         self._rates = [rate for _, rate in rates]

@@ -59,8 +59,8 @@ def aligned(x: Array, y: Array) -> tuple[Array, Array, dict[str, float]]:
     x, y = _overlap(x, y, delay)
     if not related(x, y):
         raise InputError(
-            "the output does not follow the input at any delay: the two are not of one measurement, "
-            "or not at one sample rate, or the amplifier is dead"
+            "the output does not follow the input at any delay: the two are not of one "
+            "measurement, or not at one sample rate, or the amplifier is dead"
         )
     return x, y, {"delay": delay, "carrier_offset": offset}
 

@@ -10,7 +10,7 @@ from neuralphy.channels.amplifier import AmplifierModel
 from neuralphy.errors import InputError
 from neuralphy.models.cascade import Branch, Cascade, limiter
 from neuralphy.train.amplifiers.alignment import aligned
-from neuralphy.train.amplifiers.polynomial import fit_polynomial
+from neuralphy.train.amplifiers.polynomial import MemoryPolynomial
 from neuralphy.train.amplifiers.wiener_hammerstein import WienerHammerstein, filtered
 
 FEWEST_SAMPLES = 1000
@@ -19,6 +19,9 @@ MARGIN = 48
 """The samples at each end of a measurement, whose output depends on input that is not known."""
 
 _MOST_FITTED = 1 << 16
+# A measurement shows nothing of the response outside its own band, which is just where a
+# predistorter acts. So the polynomial is held small, and leaves that to the classical model.
+_RIDGES = (1e-5, 1e-3, 1e-1)
 _RUN, _ONE_IN = 128, 6  # One run of samples in so many is held out to judge the fits.
 
 
@@ -46,7 +49,9 @@ class Measurement:
         (x, largest_input), (y, scale) = _scaled("x", x), _scaled("y", y)
         x, y, undone = aligned(x, y)
         if len(x) < FEWEST_SAMPLES:
-            raise InputError(f"x and y overlap in {len(x):,} samples; {FEWEST_SAMPLES:,} are needed")
+            raise InputError(
+                f"x and y overlap in {len(x):,} samples; {FEWEST_SAMPLES:,} are needed"
+            )
         tops = float(np.abs(x).max()), float(np.abs(y).max())
         # The highest peak shows the amplifier at its worst, so a long measurement is cut around it.
         start = np.clip(np.abs(x).argmax() - _MOST_FITTED // 2, 0, max(len(x) - _MOST_FITTED, 0))
@@ -80,15 +85,18 @@ def identify(x: Array, y: Array, used: Array) -> Identified:
     """
     held = used & (np.arange(len(x)) // _RUN % _ONE_IN == 1)
     classical = WienerHammerstein.fit(x, y, used & ~held)
+    u, left = filtered(x, classical.before), y - classical(x)
+    polynomial = MemoryPolynomial(u)
+    trials = dict(zip(_RIDGES, polynomial.fits(left, used & ~held, _RIDGES), strict=True))
+    errors = {r: nmse_db((y - left + polynomial(w))[held], y[held]) for r, w in trials.items()}
+    ridge, plain = min(errors, key=errors.__getitem__), nmse_db((y - left)[held], y[held])
+
+    classical = classical.refined(x, y, used)
     first, second = classical.sections()
-
-    def with_polynomial(fitted: Array) -> Cascade:
-        return Cascade([first, fit_polynomial(filtered(x, classical.before), y, fitted, second)])
-
-    plain = Cascade([first, second])
-    errors = [nmse_db(model(x)[held], y[held]) for model in (plain, with_polynomial(used & ~held))]
-    best = with_polynomial(used) if errors[1] < errors[0] - 0.02 else plain
-    return Identified(best, classical, min(errors))
+    if errors[ridge] < plain - 0.02:
+        polynomial = MemoryPolynomial(filtered(x, classical.before))
+        second += polynomial.branches(polynomial.fits(y - classical(x), used, [ridge])[0])
+    return Identified(Cascade([first, second]), classical, min(errors[ridge], plain))
 
 
 def scaled(cascade: Cascade, largest_input: float, gain: float) -> Cascade:

@@ -1,7 +1,10 @@
 """A predistorter from an amplifier's measured input and output."""
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
+from scipy import signal
+from torch import Tensor
 
 from neuralphy.arrays import Array, Seed
 from neuralphy.channels.base import power
@@ -22,6 +25,7 @@ from neuralphy.train.modems.task import training
 
 _ROWS, _LENGTH = 4, 512
 _NEIGHBOURS, _WIDTH = 4, 24
+_CAUTION = 2.0
 _REPORTED_LEVEL = 0.9
 
 
@@ -46,11 +50,14 @@ def predistorter(
     descent = Descent(
         [(trained.filters, 1e-3), (trained.curves, 2e-3), (trained.networks, 3e-3)], steps
     )
+    window, doubt = _doubt(found.cascade(measurement.x), measurement.y)
     with training():
         for step in range(steps):
             wanted = tensor(_batch(measurement.x, rng))
-            error = (model(trained(wanted)) - wanted)[:, MARGIN:-MARGIN]
-            descent.step(power(error).mean())
+            driven = trained(wanted)
+            error = (model(driven) - wanted)[:, MARGIN:-MARGIN]
+            spectra = torch.fft.fft(driven[:, MARGIN:-MARGIN] * window, norm="ortho")
+            descent.step(power(error).mean() + (doubt * power(spectra)).mean())
             progress((step + 1) / steps)
 
     cascade, largest = trained.export(), measurement.largest_input
@@ -74,6 +81,20 @@ def _start(model: WienerHammerstein, x: Array) -> Cascade:
             [limiter(1.0)],
         ]
     )
+
+
+def _doubt(modelled: Array, y: Array) -> tuple[Tensor, Tensor]:
+    """A window, and what power sent at each of its frequencies is taken to add to the error.
+
+    Where the measured output sinks into the model's error, the amplifier's response is unknown.
+    """
+    window = signal.get_window("hann", _LENGTH - 2 * MARGIN)
+    errors, outputs = (
+        signal.welch(v[MARGIN:-MARGIN], window=window, detrend=False, return_onesided=False)[1]
+        for v in (modelled - y, y)
+    )
+    doubt = _CAUTION * np.minimum(errors / (outputs + 1e-30), 1)
+    return torch.tensor(window / np.sqrt(np.mean(window**2))).float(), torch.tensor(doubt).float()
 
 
 def _batch(x: Array, rng: np.random.Generator) -> Array:

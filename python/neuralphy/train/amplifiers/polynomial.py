@@ -6,7 +6,7 @@ import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.models.cascade import Branch, Curve
-from neuralphy.train.amplifiers.wiener_hammerstein import least_squares, shifted
+from neuralphy.train.amplifiers.wiener_hammerstein import ridge_fits, shifted
 
 # A term is v[n - d] · |v[n - d - lag]|^power. These are (power, lag, the delays d).
 _TERMS = (
@@ -17,31 +17,30 @@ _TERMS = (
 _KNOTS = 128
 
 
-def fit_polynomial(v: Array, y: Array, used: Array, beside: Sequence[Branch] = ()) -> list[Branch]:
-    """The section of 198 terms that takes `v` nearest to `y`, on the samples that `used` marks.
+class MemoryPolynomial:
+    """The 198 terms for the input `v`, whose weights are still to be chosen."""
 
-    The taps of the branches `beside` it are fitted anew along with its own.
-    """
-    v = v.astype(np.complex64)
-    amplitudes = np.abs(v)
-    knots = np.linspace(0, amplitudes.max(), _KNOTS + 1)[1:]
-    terms = [(b.curve, b.lag, range(-b.half, b.half + 1)) for b in beside] + [
-        (Curve(knots, knots ** (power + 1)) if power else None, lag, delays)
-        for power, lag, delays in _TERMS
-    ]
-    places, columns = [], []
-    for curve, lag, delays in terms:
-        half = max(-delays[0], delays[-1])
-        places.append((half, half + np.array(delays)))
-        bent = Branch(curve=curve, lag=lag)(v, amplitudes)
-        columns.append(shifted(bent, half)[used][:, places[-1][1]])
-    weights = least_squares(np.hstack(columns), y[used], ridge=1e-8)
-    ends = np.cumsum([len(delays) for *_, delays in terms])
-    section = []
-    for (curve, lag, _), (half, where), part in zip(
-        terms, places, np.split(weights, ends[:-1]), strict=True
-    ):
-        taps = np.zeros(2 * half + 1, complex)
-        taps[where] = part
-        section.append(Branch(taps, curve, lag))
-    return section
+    def __init__(self, v: Array) -> None:
+        v = v.astype(np.complex64)
+        amplitudes = np.abs(v)
+        knots = np.linspace(0, amplitudes.max(), _KNOTS + 1)[1:]
+        self._curves = [Curve(knots, knots ** (p + 1)) if p else None for p, _, _ in _TERMS]
+        columns = []
+        for curve, (_, lag, delays) in zip(self._curves, _TERMS, strict=True):
+            bent, half = Branch(curve=curve, lag=lag)(v, amplitudes), delays[-1]
+            columns.append(shifted(bent, half)[:, half + delays[0] :])
+        self._columns = np.hstack(columns)
+
+    def __call__(self, weights: Array) -> Array:
+        return self._columns @ weights.astype(np.complex64)
+
+    def fits(self, y: Array, used: Array, ridges: Sequence[float]) -> list[Array]:
+        """For each ridge, the weights that come nearest to `y` where `used` marks it."""
+        return ridge_fits(self._columns[used], y[used], ridges)
+
+    def branches(self, weights: Array) -> list[Branch]:
+        parts = np.split(weights, np.cumsum([len(delays) for _, _, delays in _TERMS])[:-1])
+        return [
+            Branch(np.pad(part, (delays[-1] + delays[0], 0)), curve, lag)
+            for part, curve, (_, lag, delays) in zip(parts, self._curves, _TERMS, strict=True)
+        ]

@@ -1,5 +1,6 @@
 """The classical model of an amplifier with memory, and its inverse. This needs no torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from neuralphy.models.cascade import Branch, Curve
 _BEFORE, _AFTER = 4, 32  # Taps on either side of the middle one.
 _KNOTS = 28
 _MOST_ITERATIONS = 12
-_MOST_SAMPLES = 1 << 16
+_FLATNESS = 3e-4
 _ELSEWHERE = 0.03  # The weight of the frequencies at which an inverse filter meets no signal.
 
 
@@ -36,18 +37,23 @@ class WienerHammerstein:
 
         The filter ahead of the curve is kept only if it explains more than noise would.
         """
-        x, y, used = x[:_MOST_SAMPLES], y[:_MOST_SAMPLES], used[:_MOST_SAMPLES]
         knots = _knots(np.abs(x))
         values = least_squares(_hats(x, knots)[used], y[used])
-        plain = cls(np.ones(1), Curve(knots, values), impulse(_AFTER))._refined(x, y, used)
-        whole = cls(impulse(_BEFORE), plain.curve, plain.after)._refined(x, y, used)
+        plain = cls(np.ones(1), Curve(knots, values), impulse(_AFTER)).refined(x, y, used)
+        whole = cls(impulse(_BEFORE), plain.curve, plain.after).refined(x, y, used)
         errors = [np.sum(np.abs(y - model(x))[used] ** 2) for model in (plain, whole)]
         return whole if errors[1] < errors[0] * (0.995 - 40 / used.sum()) else plain
 
-    def _refined(self, x: Array, y: Array, used: Array) -> "WienerHammerstein":
+    def refined(self, x: Array, y: Array, used: Array) -> "WienerHammerstein":
+        """This model, fitted further."""
         model, damping, error = self, 1e-4, (y - self(x))[used]
         for _ in range(_MOST_ITERATIONS):
             normal, gradient = model._normal_equations(x, error, used)
+            # Outside the band of x the first filter is hardly seen, and must stay near flat.
+            taps = np.add.outer([0, len(normal) // 2], np.arange(len(self.before))).ravel()
+            excess, weight = model.before - self.before, _FLATNESS * np.sum(np.abs(y[used]) ** 2)
+            normal[taps, taps] += weight
+            gradient[taps] -= weight * np.r_[excess.real, excess.imag]
             scale = np.diag(np.diag(normal) + 1e-6 * np.diag(normal).mean())
             while damping < 1e3:
                 trial = model._moved(np.linalg.solve(normal + damping * scale, gradient))
@@ -116,12 +122,17 @@ def inverse_filter(taps: Array, half: int, x: Array) -> Array:
     return least_squares(responses[:, None] * delays, wanted)
 
 
-def least_squares(columns: Array, wanted: Array, ridge: float = 1e-9) -> Array:
+def least_squares(columns: Array, wanted: Array) -> Array:
     """The weights of complex `columns` (n, k) that come nearest to `wanted` (n,)."""
+    return ridge_fits(columns, wanted, [1e-9])[0]
+
+
+def ridge_fits(columns: Array, wanted: Array, ridges: Sequence[float]) -> list[Array]:
+    """`least_squares`, with each weight penalised by `ridge` times its column's energy."""
     columns = np.asfortranarray(columns, complex)
-    normal = linalg.blas.zherk(1.0, columns, trans=2)
-    normal += ridge * np.diag(np.diag(normal) + 1e-6 * np.diag(normal).mean())
-    return linalg.cho_solve(linalg.cho_factor(normal), (wanted.conj() @ columns).conj())
+    normal, target = linalg.blas.zherk(1.0, columns, trans=2), (wanted.conj() @ columns).conj()
+    energies = np.diag(np.diag(normal) + 1e-6 * np.diag(normal).mean())
+    return [linalg.cho_solve(linalg.cho_factor(normal + r * energies), target) for r in ridges]
 
 
 def impulse(half: int) -> Array:

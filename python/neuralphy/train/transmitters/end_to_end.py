@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from neuralphy.arrays import Array, Seed
+from neuralphy.arrays import Seed
 from neuralphy.channels.amplifier import AmplifierModel
 from neuralphy.coding import CODES, LDPC_CODES, code_rate
 from neuralphy.errors import InputError, finite, integer, one_of
-from neuralphy.models.cascade import Branch, Cascade, Curve
+from neuralphy.models.cascade import Branch, Cascade
 from neuralphy.modem import qam
 from neuralphy.modem.base import bits_for
 from neuralphy.modem.search.limits import checked_peak
@@ -166,7 +166,7 @@ class TransmitterTraining:
             optimiser.train(link, rates, steps, progress)
 
     def _finished(self, optimiser: Optimiser, surprise: float) -> TrainedTransmitter:
-        """The modem, within the limit on a link that spills `surprise` times as much as its model."""
+        """The modem, within the limit on a link that spills `surprise` times its model's share."""
         link = Simulation(self.pulse, self._survey.model)
         with training():
             spilt = optimiser.back_off(link, 2 * _JUDGED_SYMBOLS, self._goal.out_of_band / surprise)

@@ -86,4 +86,8 @@ class Optimiser:
             return arrival.bits_lost(math.exp(log_n0), noise).item() - self._goal.bits_lost
 
         low, high = math.log(_LOWEST_N0), math.log(_HIGHEST_N0)
-        return math.exp(optimize.brentq(excess, low, high, xtol=2e-3)) if excess(low) < 0 else _LOWEST_N0
+        return (
+            math.exp(optimize.brentq(excess, low, high, xtol=2e-3))
+            if excess(low) < 0
+            else _LOWEST_N0
+        )

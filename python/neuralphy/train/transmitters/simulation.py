@@ -60,7 +60,9 @@ class Arrival:
         variance = n0 * self.noise_gain + power(self.symbols - self.points[self.labels]).mean()
         noise = noise * (n0 * self.noise_gain).sqrt()
         y = torch.view_as_real(torch.cat([self.symbols + noise, self.symbols - noise]))
-        scores = y @ (2 / variance * torch.view_as_real(self.points).T) - power(self.points) / variance
+        scores = (
+            y @ (2 / variance * torch.view_as_real(self.points).T) - power(self.points) / variance
+        )
         ones = torch.from_numpy(to_bits(np.arange(m), m.bit_length() - 1)).float()
         values = torch.cat([1 - ones, ones], 1)
         # Far smaller numbers than this would be subnormal, and many times slower.

@@ -88,7 +88,9 @@ def exploring_probe(length: int, band: float, rng: np.random.Generator) -> Array
     noise = fft.ifft(complex_normal(rng, (length,)) * (np.abs(fft.fftfreq(length)) <= band))
     levels = 0.02 ** (rng.random(length // _LEVEL_RUN) ** 1.5)
     times = np.arange(length) / _LEVEL_RUN
-    return noise / noise.std() * np.interp(times, np.arange(len(levels)), levels, period=len(levels))
+    return (
+        noise / noise.std() * np.interp(times, np.arange(len(levels)), levels, period=len(levels))
+    )
 
 
 def _timed(received: Array, expected: Array) -> tuple[Array, Array]:

@@ -137,4 +137,4 @@ def test_the_command_saves_a_modem_and_its_planes(tmp_path, monkeypatch):
     layers = neuralphy.load("planes.safetensors").layers
     assert layers == ["sent", "received", "decoder 1", "decoder 2"]
     assert "--force" in commands.neuralphy(*words).err
-    assert "bare points" in commands.neuralphy(*words, "-o", "modem.csv").err
+    assert "text table" in commands.neuralphy(*words, "-o", "modem.csv").err

@@ -90,6 +90,13 @@ def test_a_file_is_replaced_only_when_forced(tmp_path):
     assert (neuralphy.load(path).points == POINTS).all()
 
 
+@pytest.mark.parametrize("name", ["q.csv", "q.npy", "q.onnx"])
+def test_a_model_is_not_saved_under_another_formats_name(tmp_path, name):
+    with pytest.raises(InputError, match=name):
+        Constellation(POINTS).save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
     def interrupted():
         with writing(path, force=True) as scratch:
@@ -108,4 +115,6 @@ def test_the_inference_pass_equals_torch(activation):
     with seeded(0):
         module, x = dense([3, 200, 9, 4], activation), torch.randn(1000, 3)
     network = Network.from_parts("net", *export_network(module).parts("net"))
+    network = pickle.loads(pickle.dumps(network))
+    assert network(np.empty((0, 3))).shape == (0, 4)
     np.testing.assert_allclose(network(x.numpy()), module(x).detach(), atol=1e-5)

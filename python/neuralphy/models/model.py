@@ -10,7 +10,7 @@ import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
-from neuralphy.files import PathLike, writing
+from neuralphy.files import PathLike, check_model_path, writing
 from neuralphy.models import file
 
 Parts: TypeAlias = tuple[dict[str, Array], dict[str, Any]]
@@ -25,11 +25,15 @@ _HOMES = {
     "amplifier": "neuralphy.channels.amplifier",
     "compressor": "neuralphy.compression",
     "estimator": "neuralphy.ofdm.estimators",
+    "estimator.imported": "neuralphy.ofdm.estimators.imported",
     "hebbian": "neuralphy.hebbian",
     "modem": "neuralphy.modem",
+    "modem.imported": "neuralphy.modem.imported",
+    "modem.receiver": "neuralphy.modem.imported",
     "modem.transmitter": "neuralphy.single_carrier.predistortion",
     "planes": "neuralphy.information",
     "predistorter": "neuralphy.single_carrier.predistortion",
+    "predistorter.imported": "neuralphy.single_carrier.imported_predistorter",
 }
 _KINDS: dict[str, type["Model"]] = {}
 
@@ -85,6 +89,7 @@ class Model(ABC):
 
     def save(self, path: PathLike, force: bool = False) -> None:
         """Write the model file atomically. An existing file is replaced only with `force`."""
+        check_model_path(path, force)
         with writing(path, force) as scratch:
             scratch.write_bytes(self.to_bytes())
 

@@ -1,7 +1,7 @@
-"""The one inference pass: a stack of dense layers, run in NumPy."""
+"""Our own networks: stacks of dense layers, saved as their weights and run on ONNX Runtime."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +9,10 @@ import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError, one_of
+from neuralphy.models import runtime
 from neuralphy.models.model import Parts
 
-_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "linear": lambda x: x,
-    "relu": lambda x: np.maximum(x, 0, out=x),
-    "tanh": lambda x: np.tanh(x, out=x),
-}
+_OPERATORS = {"linear": "Identity", "relu": "Relu", "tanh": "Tanh"}
 # Rows are run in blocks whose widest layer holds this many numbers, so that it stays in cache.
 _BLOCK_NUMBERS = 1 << 16
 
@@ -29,7 +26,7 @@ class Layer:
     activation: str = "linear"
 
     def __post_init__(self) -> None:
-        one_of("the activation", self.activation, _ACTIVATIONS)
+        one_of("the activation", self.activation, _OPERATORS)
         if self.weight.ndim != 2 or self.bias.shape != self.weight.shape[:1]:
             raise InputError(f"weights {self.weight.shape} do not fit biases {self.bias.shape}")
 
@@ -48,6 +45,10 @@ class Network:
             for x in layers
         ]
         self.widths = [layers[0].weight.shape[1], *(len(layer.bias) for layer in layers)]
+        self._session = runtime.session(self._graph(), threads=1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.layers,)
 
     @property
     def parameter_count(self) -> int:
@@ -64,11 +65,24 @@ class Network:
         return out
 
     def _forward(self, x: Array) -> Array:
-        for layer in self.layers:
-            x = x @ layer.weight.T
-            x += layer.bias
-            x = _ACTIVATIONS[layer.activation](x)
-        return x
+        return self._session.run(None, {"x0": x})[0]
+
+    def _graph(self) -> bytes:
+        from onnx import TensorProto, helper, numpy_helper
+
+        nodes, weights = [], []
+        for i, layer in enumerate(self.layers):
+            weights.append(numpy_helper.from_array(layer.weight, f"w{i}"))
+            weights.append(numpy_helper.from_array(layer.bias, f"b{i}"))
+            nodes.append(helper.make_node("Gemm", [f"x{i}", f"w{i}", f"b{i}"], [f"y{i}"], transB=1))
+            nodes.append(helper.make_node(_OPERATORS[layer.activation], [f"y{i}"], [f"x{i + 1}"]))
+        first, last = (
+            helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, ["rows", self.widths[i]])
+            for i in (0, len(self.layers))
+        )
+        graph = helper.make_graph(nodes, "dense", [first], [last], weights)
+        versions = [helper.make_opsetid("", 17)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
 
     def parts(self, prefix: str) -> Parts:
         """This network's share of a model's parts, with every key under `prefix`."""

@@ -77,10 +77,10 @@ class GaussianModem(LearnedModem):
     def _decide(self, y: Array) -> Array:
         return _native.best_labels(self._centred(y), self._weights(self.n0))
 
-    def _llr(self, y: Array, n0: Array, out: Array) -> None:
+    def _llr(self, y: Array, n0: Array, out: Array, priors: Array | None = None) -> None:
         y = self._centred(y)
         if len(n0) == 1:
-            _native.bit_llrs(y, self._weights(float(n0[0])), n0, out)
+            _native.bit_llrs(y, self._weights(float(n0[0])), n0, out, priors)
             return
         steps = np.round(10 * np.log10(n0) / _NOISE_STEP_DB).astype(np.int16)
         order = np.argsort(steps, kind="stable")
@@ -88,7 +88,8 @@ class GaussianModem(LearnedModem):
         for level, group in zip(levels, np.split(order, starts[1:]), strict=False):
             llrs = np.empty((len(group), out.shape[1]), np.float32)
             weights = self._weights(10 ** (int(level) * _NOISE_STEP_DB / 10))
-            _native.bit_llrs(y[group], weights, n0[group], llrs)
+            known = None if priors is None else priors[group]
+            _native.bit_llrs(y[group], weights, n0[group], llrs, known)
             out[group] = llrs
 
     def facts(self) -> dict[str, str]:

@@ -68,12 +68,13 @@ class NeuralModem(LearnedModem):
             labels[part] = _native.best_labels(self._features(y[part], np.ones(1)), self._weights)
         return labels
 
-    def _llr(self, y: Array, n0: Array, out: Array) -> None:
+    def _llr(self, y: Array, n0: Array, out: Array, priors: Array | None = None) -> None:
         ratios = np.maximum(n0 / self.n0, 10 ** (-self.span_db / 10) if self.span_db else 0)
         for start in range(0, len(y), self._rows):
             part = slice(start, start + self._rows)
             ratio = ratios[part] if len(ratios) > 1 else ratios
-            _native.bit_llrs(self._features(y[part], ratio), self._weights, ratio, out[part])
+            known = None if priors is None else priors[part]
+            _native.bit_llrs(self._features(y[part], ratio), self._weights, ratio, out[part], known)
 
     def facts(self) -> dict[str, str]:
         widths = "-".join(map(str, self.network.widths))

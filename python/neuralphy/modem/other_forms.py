@@ -15,7 +15,7 @@ def from_name(name: str) -> Modem | None:
 
 
 def from_path(path: Path) -> Modem | None:
-    return points_file.read_points(path) if path.suffix.lower() in points_file.SUFFIXES else None
+    return points_file.read_points(path) if points_file.holds_points(path) else None
 
 
 def from_object(value: Any) -> Modem | None:

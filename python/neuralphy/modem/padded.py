@@ -25,8 +25,11 @@ class PaddedModem(GaussianModem):
     def decide(self, y: ArrayLike) -> Array:
         return self._whole.decide(y) if np.iscomplexobj(y) else super().decide(y)
 
-    def llr(self, y: ArrayLike, n0: ArrayLike, out: Array | None = None) -> Array:
-        return self._whole.llr(y, n0, out) if np.iscomplexobj(y) else super().llr(y, n0, out)
+    def llr(
+        self, y: ArrayLike, n0: ArrayLike, out: Array | None = None, priors: ArrayLike | None = None
+    ) -> Array:
+        demap = self._whole.llr if np.iscomplexobj(y) else super().llr
+        return demap(y, n0, out, priors)
 
     def parts(self) -> Parts:
         tensors, config = super().parts()

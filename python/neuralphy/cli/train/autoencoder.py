@@ -8,9 +8,7 @@ import click
 from neuralphy import channels, train
 from neuralphy.cli.common import FILE, force_option, progress_bar, save_model, seed_option
 from neuralphy.cli.planes_option import planes_option, recording_planes
-from neuralphy.errors import InputError
-from neuralphy.files import check_writable
-from neuralphy.modem import points_file
+from neuralphy.files import check_model_path
 
 
 @click.command()
@@ -57,9 +55,7 @@ def command(
     neuralphy train autoencoder -m 64 --channel channel_a --peak 4 --loss bits --snr-db 18
     """
     output = output or Path(f"autoencoder-{m}x{n}.safetensors")
-    if output.suffix.lower() in points_file.SUFFIXES:
-        raise InputError(f"{output} would be read as bare points; name the model *.safetensors")
-    check_writable(output, force)
+    check_model_path(output, force)
     with recording_planes(planes, output, force) as log:
         with progress_bar(f"Training {m} points in {n} dimensions") as progress:
             modem = train.autoencoder(m, n, planes=log, progress=progress, **settings)

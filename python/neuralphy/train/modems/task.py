@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from neuralphy.arrays import to_bits
+from neuralphy.blas import one_thread
 from neuralphy.errors import InputError, one_of
 from neuralphy.modem.base import bits_for
 from neuralphy.train.transmitters.probing import INSIDE
@@ -149,10 +150,5 @@ def usable_device(name: str) -> torch.device:
 @contextmanager
 def training() -> Iterator[None]:
     """Gradients on, and one thread: on tensors this small, more only wait for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.set_grad_enabled(True):
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    with one_thread(), torch.set_grad_enabled(True):
+        yield

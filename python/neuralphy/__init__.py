@@ -4,10 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from neuralphy.importing import from_onnx as from_onnx
     from neuralphy.models import load as load
+    from neuralphy.train.own_network import from_torch as from_torch
 
 __version__ = "0.1.0"
 
+_FUNCTIONS = {"from_onnx": "importing", "from_torch": "train.own_network", "load": "models"}
 _PACKAGES = (
     "admission",
     "blocks",
@@ -29,8 +32,8 @@ _PACKAGES = (
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load":
-        return importlib.import_module("neuralphy.models").load
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(f"neuralphy.{_FUNCTIONS[name]}"), name)
     if name in _PACKAGES:
         return importlib.import_module(f"neuralphy.{name}")
     raise AttributeError(f"module 'neuralphy' has no attribute {name!r}")

@@ -14,6 +14,13 @@ from neuralphy.errors import InputError
 
 FORMAT = "neuralphy"
 FORMAT_VERSION = 1
+PICKLE_ADVICE = (
+    "a pickle or a TorchScript file, and opening one can run any code. Export the network where "
+    "its class is defined:\n"
+    "    module.eval()\n"
+    '    torch.onnx.export(module, (x,), "network.onnx", input_names=["x"], '
+    'dynamic_axes={"x": [0]}, dynamo=False)'
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,7 @@ def decode(data: bytes, source: str) -> Record:
     """The record in `data`. `source` names it in messages."""
     header_size = int.from_bytes(data[:8], "little")
     if data[8:9] != b"{":
-        cause = "it is empty" if not data else "it is not in the safetensors format"
-        raise InputError(f"{source} is not a neuralphy model file: {cause}")
+        raise InputError(f"{source} is not a neuralphy model file: {_what_instead(data, source)}")
     try:
         metadata = json.loads(data[8 : 8 + header_size]).get("__metadata__") or {}
         _check_format(metadata, source)
@@ -68,6 +74,21 @@ def read(path: Path) -> Record:
         start = file.read(9)
         # A recording given by mistake may be gigabytes long: refuse it from its first bytes.
         return decode(start + file.read() if start.endswith(b"{") else start, str(path))
+
+
+def is_pickle(start: bytes) -> bool:
+    """Whether a file begins as a pickle does, or as the archives of torch.save and TorchScript."""
+    return start.startswith((b"PK\3\4", b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5"))
+
+
+def _what_instead(start: bytes, source: str) -> str:
+    if not start:
+        return "it is empty"
+    if is_pickle(start):
+        return f"it is not in the safetensors format. It looks like {PICKLE_ADVICE}"
+    if source.lower().endswith(".onnx"):
+        return "give this ONNX network a role first, with `neuralphy import` or from_onnx"
+    return "it is not in the safetensors format"
 
 
 def _check_format(metadata: dict[str, str], source: str) -> None:

@@ -27,7 +27,7 @@ def train_dense(
         y = task.add_noise(task.arrive(points, 16)[..., : task.n], n0).flatten(0, 1)
     centre, scale = y.mean(0), 2 / y.var(0).mean().sqrt()
     descent = Descent([(encoder, 0.1 * encoder.rate), (decoder, 0.02)], steps)
-    half = _repeats(task) // 2
+    half = batch_repeats(task) // 2
     for step in range(steps):
         arrived = task.arrive(encoder(), 2 * half)[..., : task.n]
         # Half of a batch shapes the points, at `n0`. The rest teaches the decoder the posterior
@@ -61,7 +61,7 @@ def train_paper(task: Task, steps: int, planes: PlaneLog | None, progress: Progr
     for step in range(steps):
         hidden = encoder[:2](one_hot)
         sent = task.limited(encoder[2](hidden))
-        y = task.add_noise(task.arrive(sent, _repeats(task))[..., : task.n], task.n0)
+        y = task.add_noise(task.arrive(sent, batch_repeats(task))[..., : task.n], task.n0)
         cost = task.costs(decoder(y)).mean()
         if planes is not None and _is_recorded(step, steps):
             _record(planes, step, cost, [hidden, sent], y, decoder)
@@ -102,5 +102,6 @@ def _record(
     planes.add([x.cpu().numpy() for x in [*layers, decoded[-1].softmax(-1)]], cost.item(), step)
 
 
-def _repeats(task: Task) -> int:
+def batch_repeats(task: Task) -> int:
+    """How often a step sends each point."""
     return 4 * int(np.clip(_BATCH // (4 * task.m), 1, 64))

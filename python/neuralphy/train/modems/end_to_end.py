@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from neuralphy import channels
 from neuralphy.arrays import Seed, to_samples
@@ -49,7 +49,7 @@ def autoencoder(
     channel: channels.ChannelLike | TorchChannel = "awgn",
     snr_db: float | None = None,
     loss: str = "symbols",
-    decoder: str = "auto",
+    decoder: str | nn.Module = "auto",
     peak: float | None = None,
     steps: int = shaping.STEPS,
     seed: Seed = 0,
@@ -64,7 +64,8 @@ def autoencoder(
     loss: "symbols" for the symbol error rate, or "bits" for the GMI that a binary code can use.
     decoder: "gaussian" has one radial-basis unit a point, which in white noise is the nearest
         point; "dense" has two hidden layers; "auto" keeps whichever measures better; "paper" is
-        the M-N-M-M network of Liu et al.
+        the M-N-M-M network of Liu et al. Or your own module, which is trained in place: it
+        takes what an imported demapper takes, and gives LLRs or a score for each label.
     peak: the largest amplitude of a sample. Without it the mean energy is 1/2 a dimension.
     planes: a log for the information planes. With one, "auto" means "dense".
 
@@ -73,10 +74,12 @@ def autoencoder(
     m, n = integer("M", m, 2, MAX_POINTS), integer("N", n, 1, MAX_DIMENSIONS)
     steps = integer("steps", steps, 1, 10**7)
     loss = checked_loss(loss, m)
-    if planes is not None and decoder == "gaussian":
-        raise InputError("planes need hidden layers: use the dense or the paper decoder")
     decoder = "dense" if planes is not None and decoder == "auto" else decoder
-    if one_of("decoder", decoder, DECODERS) in ("dense", "paper") and m > MAX_DENSE_POINTS:
+    if planes is not None and decoder not in ("dense", "paper"):
+        raise InputError("planes need hidden layers: use the dense or the paper decoder")
+    if isinstance(decoder, str):
+        one_of("decoder", decoder, DECODERS)
+    if decoder in ("dense", "paper") and m > MAX_DENSE_POINTS:
         raise InputError(f"the {decoder} decoder takes M up to {MAX_DENSE_POINTS}, not {m}")
     rng = np.random.default_rng(seed)
     faults, n0 = _faults_and_noise(channel, snr_db, rng)
@@ -92,8 +95,12 @@ def autoencoder(
 
 
 def _trained(
-    task: Task, decoder: str, steps: int, planes: PlaneLog | None, progress: Progress
+    task: Task, decoder: str | nn.Module, steps: int, planes: PlaneLog | None, progress: Progress
 ) -> Modem:
+    if not isinstance(decoder, str):
+        from neuralphy.train.modems.own_decoder import train_own
+
+        return train_own(task, decoder, steps, _DENSE_STEPS_A_STEP * steps, progress)
     if decoder == "paper":
         return train_paper(task, _DENSE_STEPS_A_STEP * steps, planes, progress)
     worth_trying = task.channel is not None and task.m <= MAX_DENSE_POINTS
@@ -149,7 +156,7 @@ def _faults_and_noise(
     n0 = None if snr_db is None else 10 ** (-snr_db / 10)
     if not isinstance(channel, str | channels.Channel):
         return _checked(channel), n0
-    stages = [] if str(channel).strip().lower() == "awgn" else [*channels.parse(channel).stages]
+    stages = [*channels.before_noise(channel).stages]
     if stages and isinstance(last := stages[-1], channels.AWGN):
         if n0 and not math.isclose(n0, last.n0, rel_tol=0.01):
             raise InputError(f"the channel ends in {last} and snr_db is {snr_db:g}; give only one")

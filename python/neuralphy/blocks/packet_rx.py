@@ -1,8 +1,9 @@
 """The ports, tags and counters of a packet receiver, for any waveform."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pmt
@@ -17,7 +18,7 @@ from neuralphy.models import ModelLike
 from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import Block
 
-_BATCH_SAMPLES = 1 << 18
+_BATCH_SAMPLES = 1 << 19
 _OUTPUT_BYTES = 1 << 18  # A tagged-stream block downstream needs a whole packet in the buffer.
 _SHOWN_SYMBOLS = 1024
 _PORTS = "pdus", "symbols", "channel", "counters", "frames"
@@ -27,6 +28,9 @@ _RX_TIME, _RX_RATE, _RX_SAMPLE, _RX_MODEM, _RX_CODE = map(
 _SNR, _OFFSET, _EVM, _STATUS, _REASON = map(
     pmt.intern, ("snr_db", "carrier_offset", "evm", "status", "reason")
 )
+
+_Figures: TypeAlias = dict[Any, list[Any]]
+"""For each key, its value in each of some frames, as PMTs; or None where a frame has none."""
 
 
 class PacketReceiver(Block):
@@ -65,7 +69,7 @@ class PacketReceiver(Block):
             name,
             [np.complex64] * receiver.antennas,
             gr.py_io_signature(0, 1, [np.uint8]),
-            input_items=2 * _BATCH_SAMPLES,
+            input_items=2 * self._batch,
             output_items=_OUTPUT_BYTES,
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
@@ -121,9 +125,8 @@ class PacketReceiver(Block):
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not self._outbox.size:
             receiver, arrived = self.receiver, min(map(len, inputs))
-            receiver.keep_symbols = bool(
-                self._keeps_symbols or self.observers or self.frame_observers
-            ) or ("frames" in self._heard)
+            is_observed = self.observers or self.frame_observers or "frames" in self._heard
+            receiver.keep_symbols = self._keeps_symbols or bool(is_observed)
             count = min(arrived, self._batch)
             frames = self._receive([samples[:count] for samples in inputs])
             # A block is not told that its input has ended, so these samples may be the last.
@@ -156,40 +159,55 @@ class PacketReceiver(Block):
     def _deliver(self, frames: list[Frame], to_stream: bool) -> None:
         packets = [frame for frame in frames if frame.status == "delivered"]
         to_pdus = "pdus" in self._heard
-        for packet in packets if to_stream or to_pdus or self._debug_log else ():
-            payload, figures = packet.payload, self._figures(packet)
-            if to_stream:
-                tags = [(0, self._length_key, pmt.from_long(len(payload)))]
-                tags += [(0, key, value) for key, value in figures]
-                self._outbox.add(np.frombuffer(payload, np.uint8), tags)
+        figures = self._figures(packets) if to_stream or to_pdus or self._debug_log else {}
+        if to_stream and packets:
+            self._stream([packet.payload for packet in packets], figures)
+        for row, packet in enumerate(packets if to_pdus or self._debug_log else ()):
             if to_pdus:
-                self._send["pdus"](bytes_pdu(payload, dictionary(figures)))
+                self._send["pdus"](bytes_pdu(packet.payload, dictionary(_row(figures, row))))
             if self._debug_log:
-                self.log.info(f"{len(payload)} bytes: " + ", ".join(f"{k} {v}" for k, v in figures))
-        for frame in frames if "frames" in self._heard else ():
-            outcome = (_STATUS, pmt.intern(frame.status)), (_REASON, pmt.intern(frame.reason))
-            symbols = np.zeros(0) if frame.symbols is None else frame.symbols.ravel()
-            self._send["frames"](
-                samples_pdu(symbols, dictionary([*self._figures(frame), *outcome]))
-            )
+                text = ", ".join(f"{key} {value}" for key, value in _row(figures, row))
+                self.log.info(f"{len(packet.payload)} bytes: {text}")
+        if "frames" in self._heard:
+            self._show_frames(frames)
         for observers, results in (self.observers, packets), (self.frame_observers, frames):
             for observer in observers if results else ():
                 observer(results)
 
-    def _figures(self, frame: Frame) -> list[tuple[Any, Any]]:
-        figures = [
-            (self._number_key, pmt.from_long(frame.number)),
-            (_SNR, pmt.from_double(frame.snr_db)),
-            (_OFFSET, pmt.from_double(frame.carrier_offset)),
-            (_EVM, pmt.from_double(frame.evm)),
-            (_RX_SAMPLE, pmt.from_long(frame.start)),
-        ]
-        if frame.time:
-            seconds, fraction = pmt.from_uint64(frame.time[0]), pmt.from_double(frame.time[1])
-            figures.append((_RX_TIME, pmt.make_tuple(seconds, fraction)))
-        if frame.mode and not self.format.is_stock:
-            figures.append((_RX_MODEM, pmt.intern(frame.mode.modem.name)))
-            figures.append((_RX_CODE, pmt.intern(frame.mode.code_name)))
+    def _stream(self, payloads: list[bytes], figures: _Figures) -> None:
+        sizes, add_tag, no_source = list(map(len, payloads)), self.gateway.add_item_tag, pmt.PMT_F
+        starts = list(itertools.accumulate(sizes, initial=self.nitems_written(0)))
+        for key, values in ({self._length_key: map(pmt.from_long, sizes)} | figures).items():
+            for start, value in zip(starts, values, strict=False):
+                if value is not None:
+                    add_tag(0, start, key, value, no_source)
+        self._outbox.add(np.frombuffer(b"".join(payloads), np.uint8))
+
+    def _show_frames(self, frames: list[Frame]) -> None:
+        figures = self._figures(frames)
+        figures[_STATUS] = [pmt.intern(frame.status) for frame in frames]
+        figures[_REASON] = [pmt.intern(frame.reason) for frame in frames]
+        for row, frame in enumerate(frames):
+            symbols = np.zeros(0) if frame.symbols is None else frame.symbols.ravel()
+            self._send["frames"](samples_pdu(symbols, dictionary(_row(figures, row))))
+
+    def _figures(self, frames: list[Frame]) -> _Figures:
+        whole, real = pmt.from_long, pmt.from_double
+        figures = {
+            self._number_key: [whole(frame.number) for frame in frames],
+            _SNR: [real(frame.snr_db) for frame in frames],
+            _OFFSET: [real(frame.carrier_offset) for frame in frames],
+            _EVM: [real(frame.evm) for frame in frames],
+            _RX_SAMPLE: [whole(frame.start) for frame in frames],
+            _RX_TIME: [
+                frame.time and pmt.make_tuple(pmt.from_uint64(frame.time[0]), real(frame.time[1]))
+                for frame in frames
+            ],
+        }
+        if not self.format.is_stock:
+            modes = [frame.mode for frame in frames]
+            figures[_RX_MODEM] = [mode and pmt.intern(mode.modem.name) for mode in modes]
+            figures[_RX_CODE] = [mode and pmt.intern(mode.code_name) for mode in modes]
         return figures
 
     def _log_notices(self) -> None:
@@ -208,3 +226,7 @@ class PacketReceiver(Block):
             for port, values in ("symbols", symbols[:_SHOWN_SYMBOLS]), ("channel", channel):
                 if port in self._heard and values is not None:
                     self._send[port](samples_pdu(values.ravel()))
+
+
+def _row(figures: _Figures, row: int) -> list[tuple[Any, Any]]:
+    return [(key, values[row]) for key, values in figures.items() if values[row] is not None]

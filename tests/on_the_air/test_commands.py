@@ -1,33 +1,21 @@
-import json
-import signal
-import socket
-import subprocess
-import sys
-import tarfile
-import threading
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import sigmf
-from gnuradio import gr, zeromq
 
+from neuralphy.channels.noise import complex_normal
+from neuralphy.models.cascade import Branch, Cascade
+from neuralphy.modem import qam
+from neuralphy.radio.recorder import sigmf_recording
+from neuralphy.radio.stream import Chunk
+from neuralphy.single_carrier.predistortion import CascadePredistorter, TrainedTransmitter
 from support.commands import neuralphy
-from support.data import shared_file
-from support.flowgraphs import running, source
-
-COMMAND = [sys.executable, "-m", "neuralphy"]
 
 
 def files():
     return sorted(path.name for path in Path().iterdir())
-
-
-@pytest.fixture
-def port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.mark.parametrize(
@@ -38,6 +26,11 @@ def port():
         ("a.cf32", ["--modem", "qam-64", "--code", "3/4"], ["--modem", "qam-64"]),
         ("a.sc16", ["--packet-size", 5000], []),
         ("a.dat", ["--datatype", "ci16_le", "--repeat", 2], ["--datatype", "ci16_le"]),
+        ("a.cu8", ["--code", "1/2"], []),
+        ("a.dat", ["--datatype", "cu8"], ["--datatype", "cu8"]),
+        ("a.WAV", [], []),
+        ("./pluto", [], []),
+        ("a.sigmf-meta", ["--waveform", "single-carrier"], ["--waveform", "single-carrier"]),
     ],
 )
 def test_a_file_crosses_a_recording(sent, name, sending, receiving):
@@ -66,41 +59,15 @@ def test_a_recording_is_valid_sigmf_with_a_mark_on_each_frame(sent):
     assert np.count_nonzero(samples[marked]) > 0.99 * marked.sum()
 
 
-@pytest.mark.parametrize("variant", ["big-endian", "cu8", "bom", "header", "cut", "archive"])
-def test_recordings_as_other_programs_save_them(sent, variant):
-    neuralphy("tx", "sent", "--to", "a.sigmf-meta")
-    name, meta, data = "a.sigmf-meta", Path("a.sigmf-meta"), Path("a.sigmf-data")
-    metadata, parts = json.loads(meta.read_text()), np.fromfile(data, "<f4")
-    if variant == "big-endian":
-        metadata["global"]["core:datatype"] = "cf64_be"
-        parts.astype(">f8").tofile(data)
-    elif variant == "cu8":
-        metadata["global"]["core:datatype"] = "cu8"
-        np.rint(127.5 + 127 * parts).astype("u1").tofile(data)
-    elif variant == "header":
-        metadata["global"]["core:dataset"] = "a.bin"
-        metadata["captures"][0]["core:header_bytes"] = 3
-        data.rename("a.bin").write_bytes(b"abc" + parts.tobytes())
-    elif variant == "cut":
-        data.write_bytes(parts.tobytes()[:-3])
-    meta.write_text(json.dumps(metadata), "utf-8-sig" if variant == "bom" else "utf-8")
-    if variant == "archive":
-        with tarfile.open(name := "a.sigmf", "w") as archive:
-            archive.add(meta, f"a/{meta}")
-            archive.add(data, f"a/{data}")
-    assert neuralphy("rx", "got", "--from", name).code == 0
-    assert Path("got").read_bytes() == sent
-
-
-def test_an_incomplete_file_is_named_and_not_written(sent):
-    neuralphy("tx", "sent", "--to", "a.cf32")
-    samples = np.fromfile("a.cf32", np.complex64)
-    samples[30_000:40_000] = 0
-    samples.tofile("a.cf32")
+def test_an_incomplete_file_is_named_and_not_written(sent, burst):
+    burst[31_000:40_000] = 0
+    burst.tofile("a.cf32")
     result = neuralphy("rx", "got", "--from", "a.cf32", "--record", "b")
     assert result.code == 1
     assert result.err.endswith("8,992 of 10,000 bytes arrived. Missing bytes: 2016 to 3023")
     assert files() == ["a.cf32", "b.sigmf-data", "b.sigmf-meta", "sent"]
+    marks = sigmf.sigmffile.fromfile("b").get_annotations()
+    assert [mark["core:label"] for mark in marks[1:4]] == ["frame 1", "failed frame 2", "frame 3"]
     assert neuralphy("rx", "got", "--from", "a.cf32", "--keep-partial").code == 1
     assert Path("got").read_bytes() == sent[:2016] + bytes(1008) + sent[3024:]
 
@@ -117,6 +84,26 @@ def test_an_incomplete_file_is_named_and_not_written(sent):
         ("tx sent --to b.cf32 --rate nan", "finite"),
         ("tx sent --to a.sigmf-meta", "already exists"),
         ("tx sent --to sent --force", "would replace the file"),
+        ("tx sent --to pluto", "soapy:driver=plutosdr"),
+        ("tx sent --to HackRF-One", "soapy:driver=hackrf"),
+        ("tx sent --to b210", "usrp:ARGUMENTS"),
+        ("tx sent --to 192.168.10.2", "usrp:ARGUMENTS"),
+        ("tx sent --to ip:pluto.local", "looks like a radio"),
+        ("tx sent --to driver=lime", "soapy:driver=NAME"),
+        ("tx sent --to localhost:5555", "zmq:PORT"),
+        ("tx sent --to x.npy", "format that is not written"),
+        ("tx sent --to x.CSV", "format that is not written"),
+        ("tx sent --to x.cf32.gz", "format that is not written"),
+        ("tx sent --to x.sigmf.xz", "would be an archive"),
+        ("tx sent --to x.cs16 --datatype cf32_le", "stands for ci16_le"),
+        ("tx sent --to b.cf32 --rolloff 0.3", "need --waveform single-carrier"),
+        ("rx got --from rtlsdr", "soapy:driver=rtlsdr"),
+        ("rx got --from a --record -", "cannot go to standard output"),
+        ("rx got --from a --datatype cu8", "says that it holds cf32_le"),
+        ("rx got --from a --antennas 2", "have 1 channel"),
+        ("rx got --from a --antennas 9", "from 1 to 8"),
+        ("rx got --from a --rate 1", "at most 4,096"),
+        ("rx got --from a --source-frequency 9e8 --frequency 901e6", "leaves out --frequency"),
         ("tx nothing --to b.cf32", "No such file"),
         ("rx sent --from a", "already exists"),
         ("rx a.sigmf-data --from a --force", "given twice"),
@@ -136,64 +123,42 @@ def test_a_mistake_is_named_and_leaves_nothing_behind(sent, arguments, message):
     assert files() == ["a.sigmf-data", "a.sigmf-meta", "sent"]
 
 
-@pytest.mark.parametrize(
-    ("metadata", "data", "message"),
-    [
-        ('{"global": {"core:datatype": "cf32_le"}}', None, "a.sigmf-data is missing"),
-        ('{"global": {"core:datatype": "cf32_le"}}', b"", "holds no samples"),
-        ('{"global": {"core:datatype": "fc32"}}', bytes(8), "unknown datatype"),
-        ('{"global": {}}', bytes(8), "lacks 'core:datatype'"),
-        ('{"global": {"core:datatype": "ci8", "core:sample_rate": 0}}', bytes(8), "sample_rate"),
-        ('{"global": ', bytes(8), "not valid SigMF"),
-        ("[]", bytes(8), "not valid SigMF"),
-    ],
-)
-def test_a_broken_recording_is_named(sent, metadata, data, message):
-    Path("a.sigmf-meta").write_text(metadata)
-    if data is not None:
-        Path("a.sigmf-data").write_bytes(data)
-    assert message in neuralphy("rx", "got", "--from", "a.sigmf-meta").err
+def test_keep_partial_puts_a_files_end_in_its_place(sent, burst):
+    burst[len(burst) * 6 // 10 :].tofile("a.cf32")
+    assert neuralphy("rx", "got", "--from", "a.cf32", "--keep-partial").code == 1
+    got = Path("got").read_bytes()
+    assert (got[:6000], got[7056:]) == (bytes(6000), sent[7056:])
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("sigmf_logo.sigmf-meta", "real (ri16_le) and it has 2 channels"),
-        ("wifi_usrp.sigmf-meta", "0 frames"),
-    ],
-)
-def test_outside_recordings_yield_no_file(sent, name, message):
-    result = neuralphy("rx", "got", "--from", shared_file(name))
-    assert (result.code, files()) == (1, ["sent"])
-    assert message in result.err
+def test_a_trained_transmitter_brings_its_waveform(sent):
+    predistorter = CascadePredistorter(Cascade([[Branch([0.3])]]), peak=1)
+    TrainedTransmitter(qam(16).points, predistorter, 3, 0.35, "ldpc-3/4").save("t.safetensors")
+    modem = "--modem", "t.safetensors"
+    assert neuralphy("tx", "sent", "--to", "a.sigmf-meta", *modem).code == 0
+    description = sigmf.sigmffile.fromfile("a").get_global_field("core:description")
+    assert re.search("waveform single-carrier, .* code ldpc-3/4", description)
+    assert neuralphy("rx", "got", "--from", "a", *modem).code == 0
+    assert Path("got").read_bytes() == sent
+    assert "leave --waveform" in neuralphy("rx", "--from", "a", *modem, "--waveform", "ofdm").err
 
 
-def test_a_pipe_crosses_zeromq_between_two_processes(sent, port):
-    receiving = [*COMMAND, "rx", "-", "--from", f"zmq:{port}", "--wait", "90", "--timeout", "90"]
-    with subprocess.Popen(receiving, stdout=subprocess.PIPE) as receiver:
-        sending = [*COMMAND, "tx", "-", "--to", f"tcp://127.0.0.1:{port}"]
-        sender = threading.Thread(
-            target=subprocess.run, args=[sending], kwargs={"input": sent * 10, "timeout": 90}
-        )
-        sender.start()
-        assert receiver.communicate(timeout=100)[0] == sent * 10
-        sender.join()
-    assert receiver.returncode == 0
-
-
-def test_a_stock_zeromq_sink_is_heard_and_ctrl_c_keeps_the_recording(sent, port):
+def test_the_defaults_move_a_file_through_link_c_at_1_5_db(sent):
+    Path("sent").write_bytes(sent * 5)
     neuralphy("tx", "sent", "--to", "a.cf32")
-    flowgraph = gr.top_block()
-    push = zeromq.push_sink(8, 1, f"tcp://127.0.0.1:{port}")
-    flowgraph.connect(source(np.fromfile("a.cf32", np.complex64)[:20_000]), push)
-    receiving = [*COMMAND, "rx", "-", "--from", f"zmq:{port}", "--record", "b", "--timeout", "90"]
-    with running(flowgraph), subprocess.Popen(receiving, stdout=subprocess.PIPE) as receiver:
-        assert receiver.stdout.read(1008) == sent[:1008]
-        receiver.send_signal(signal.SIGINT)
-    assert receiver.returncode == 1
-    assert len(sigmf.sigmffile.fromfile("b").get_annotations()) == 1
+    x = np.fromfile("a.cf32", np.complex64)
+    noise = complex_normal(np.random.default_rng(0), x.shape) * x[x != 0].std() * 10 ** (-1.5 / 20)
+    (x * np.exp(2j * np.pi * 0.002 * np.arange(len(x))) + noise).astype("c8").tofile("a.cf32")
+    assert neuralphy("rx", "got", "--from", "a.cf32").code == 0
+    assert Path("got").read_bytes() == sent * 5
 
 
-def test_neither_end_waits_for_ever_for_the_other(sent, port):
-    assert "no receiver" in neuralphy("tx", "sent", "--to", f"zmq:{port}", "--wait", 0.1).err
-    assert "no frame" in neuralphy("rx", "got", "--from", f"zmq:{port}", "--wait", 0.1).err
+def test_each_of_a_recordings_channels_is_an_antenna(sent, burst):
+    # Each antenna is deaf to half of the frames.
+    half = np.arange(len(burst)) < np.flatnonzero(burst == 0)[800]
+    noise = 0.01 * complex_normal(np.random.default_rng(0), (2, len(burst)))
+    with sigmf_recording(Path("a"), "two antennas", antennas=2) as recorder:
+        recorder.write(Chunk(np.stack([burst * half, 1j * burst * ~half]) + noise))
+    assert neuralphy("rx", "got", "--from", "a", "--record", "b").code == 0
+    assert Path("got").read_bytes() == sent
+    assert np.array_equal(*(sigmf.sigmffile.fromfile(name).read_samples() for name in "ab"))
+    assert "incomplete" in neuralphy("rx", "other", "--from", "a", "--antennas", 1).err

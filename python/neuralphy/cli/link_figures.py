@@ -6,7 +6,7 @@ import time
 import click
 
 from neuralphy.cli.listening import Output
-from neuralphy.link import Packet, Receiver
+from neuralphy.link import Frame, Receiver
 
 
 class LinkFigures(Output):
@@ -16,20 +16,21 @@ class LinkFigures(Output):
         self._receiver, self._rate = receiver, rate
         self._terminal = sys.stderr.isatty()
         self._shown = time.monotonic()
-        self._objection = ""
+        self._notices = 0
         self._count, self._bytes = 0, 0
         self._sums = [0.0, 0.0, 0.0]
         self._quality = ""
 
-    def take_frames(self, packets: list[Packet]) -> None:
+    def take_frames(self, frames: list[Frame]) -> None:
+        packets = [frame for frame in frames if frame.status == "delivered"]
         for packet in packets:
             figures = packet.snr_db, packet.evm, packet.carrier_offset
             self._sums = [sum(pair) for pair in zip(self._sums, figures, strict=True)]
             self._bytes += len(packet.payload)
         self._count += len(packets)
-        if self._receiver.objection != self._objection:
-            self._objection = self._receiver.objection
-            self._echo(f"Cannot read a frame that was sent with {self._objection}", keep=True)
+        for notice in self._receiver.notices[self._notices :]:
+            self._echo(notice[0].upper() + notice[1:], keep=True)
+            self._notices += 1
         if time.monotonic() - self._shown > (0.25 if self._terminal else 2.0):
             self._show(keep=False)
 

@@ -10,7 +10,7 @@ import click
 
 from neuralphy import signals
 from neuralphy.errors import InputError, positive
-from neuralphy.link import Packet, Receiver
+from neuralphy.link import Frame, Receiver
 from neuralphy.radio.link import feed
 from neuralphy.radio.stream import Chunk, Source
 
@@ -26,8 +26,8 @@ class Output:
     def take_samples(self, chunk: Chunk) -> None:
         """Called with each chunk, before its frames."""
 
-    def take_frames(self, frames: list[Packet]) -> None:
-        """Called with the frames that ended in each chunk, often none."""
+    def take_frames(self, frames: list[Frame]) -> None:
+        """Called with the frames that ended in each chunk, delivered or not; often none."""
 
     def conclude(self) -> None:
         """Keep what can be kept, and say what came of it, or raise InputError."""
@@ -41,8 +41,8 @@ class Result(Output):
     heard = 0
     """How many packets it has wanted."""
 
-    def take_frames(self, frames: list[Packet]) -> None:
-        self.heard += len(frames)
+    def take_frames(self, frames: list[Frame]) -> None:
+        self.heard += sum(frame.status == "delivered" for frame in frames)
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,14 @@ class Listener:
     def listen(self, source: Source, patience: Patience) -> None:
         with suppress(*signals.STOPS):
             for chunk in self._in_time(source, patience):
-                self._hand_out(chunk, feed(self._receiver, chunk))
+                feed(self._receiver, chunk)
+                self._hand_out(chunk)
                 if self._is_over():
                     break
         if not self._is_over():
             with suppress(*signals.STOPS):
-                self._hand_out(Chunk.idle(source.antennas), self._receiver.flush())
+                self._receiver.flush()
+                self._hand_out(Chunk.idle(source.antennas))
 
     def conclude(self) -> None:
         for output in self._outputs:
@@ -93,11 +95,11 @@ class Listener:
         # With no result but the figures, the reception was for the output that has failed.
         return type(self._result) is Result and len(self._working) < len(self._outputs)
 
-    def _hand_out(self, chunk: Chunk, frames: list[Packet]) -> None:
+    def _hand_out(self, chunk: Chunk) -> None:
         for output in list(self._working):
             try:
                 output.take_samples(chunk)
-                output.take_frames(frames)
+                output.take_frames(self._receiver.frames)
             except (InputError, OSError) as error:
                 self._working.remove(output)
                 self.faults.append(str(error))

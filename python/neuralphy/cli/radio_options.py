@@ -7,10 +7,6 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-modem_option = click.option(
-    "--modem", default="qpsk", help="A name or a model file. Both ends need the same points."
-)
-
 
 def stacked(*options: Callable[[F], F]) -> Callable[[F], F]:
     """Several options as one decorator."""

@@ -1,5 +1,6 @@
 """`neuralphy rx`."""
 
+import functools
 import math
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -10,12 +11,13 @@ import click
 from neuralphy import signals
 from neuralphy.cli.common import FILE, force_option
 from neuralphy.cli.link_figures import LinkFigures
+from neuralphy.cli.link_options import LinkOptions, link_options
 from neuralphy.cli.listening import Listener, Output, Patience, Result
-from neuralphy.cli.radio_options import modem_option, tuning_options
+from neuralphy.cli.radio_options import tuning_options
 from neuralphy.cli.rx_outputs import ReceivedFile, Recording
 from neuralphy.errors import InputError
 from neuralphy.files import check_writable
-from neuralphy.ofdm import FrameFormat, Receiver
+from neuralphy.link import Receiver
 from neuralphy.radio.address import ADDRESSES, Address, parse_address
 from neuralphy.radio.link import why_nothing_came
 from neuralphy.radio.opening import Description, open_source
@@ -33,9 +35,12 @@ _STANDARD_OUTPUT = Path("-"), Path("/dev/stdout")
     "output", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), required=False
 )
 @click.option("--from", "from_", required=True, metavar="ADDRESS", help=f"{ADDRESSES}.")
-@modem_option
+@link_options
 @click.option("--estimator", default="auto", help="A channel estimator's name or model file.")
 @tuning_options(default_gain="mid-range")
+@click.option(
+    "--antennas", type=int, show_default="a recording's, or 1", help="Channels to combine."
+)
 @click.option("--datatype", help="Of raw samples, such as cu8; else by the suffix, or cf32_le.")
 @click.option("--source-rate", type=float, help="The rate of samples that have no metadata.")
 @click.option("--source-frequency", type=float, help="The frequency at their centre, in Hz.")
@@ -47,12 +52,13 @@ _STANDARD_OUTPUT = Path("-"), Path("/dev/stdout")
 def command(
     output: Path | None,
     from_: str,
-    modem: str,
+    link: LinkOptions,
     estimator: str,
     frequency: float | None,
     rate: float | None,
     gain: float | None,
     antenna: str | None,
+    antennas: int | None,
     datatype: str | None,
     source_rate: float | None,
     source_frequency: float | None,
@@ -72,20 +78,25 @@ def command(
       neuralphy rx photo.jpg --from burst.sigmf-meta
       neuralphy rx photo.jpg --from usrp --frequency 2.45e9 --record air.sigmf-meta
     """
-    address, tuning = parse_address(from_, reading=True), Tuning(frequency, rate, gain, antenna)
+    address = parse_address(from_, reading=True)
+    tuning = Tuning(frequency, rate, gain, antenna, antennas)
     described, patience = (
         Description(datatype, source_rate, source_frequency),
         Patience(wait, timeout),
     )
     path = None if output in _STANDARD_OUTPUT else output
     _check_outputs([path, *(recording_files(record) if record else [])], address, force)
-    receiver = Receiver(FrameFormat(modem=modem), estimator)
+    # It is built before a radio starts, which would overflow meanwhile.
+    build = functools.partial(Receiver, link.format(), estimator)
+    receiver = build(antennas=antennas or 1)
 
     with signals.held(), ExitStack() as files:
         result = ReceivedFile(path, keep_partial, force, files) if output else Result()
         with ExitStack() as radio:
             with signals.allowed():
                 raw = radio.enter_context(open_source(address, tuning, described, wait or math.inf))
+            if raw.antennas != receiver.antennas:
+                receiver = build(antennas=raw.antennas)
             survey = Survey(raw, until=lambda: receiver.counters.delivered > 0)
             link_rate = rate or (DEFAULT_RATE if raw.settings else None)
             source = converted(survey.source, link_rate, frequency)
@@ -94,7 +105,7 @@ def command(
                 receiver.set_sample_rate(source.rate)
             others: list[Output] = [LinkFigures(receiver, source.rate)]
             if record:
-                note = f"Received by neuralphy rx: modem {receiver.format.modem.name}"
+                note = f"Received by neuralphy rx: {link}"
                 others.append(Recording(record, note, source, force, files))
             listener = Listener(receiver, result, others)
             listener.listen(source, patience)

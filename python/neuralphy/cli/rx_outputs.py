@@ -1,5 +1,6 @@
 """What `neuralphy rx` writes. An output opens its files on the stack `files`, which closes them."""
 
+import math
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 from neuralphy.cli.listening import Output, Result
 from neuralphy.errors import InputError
 from neuralphy.files import writing
-from neuralphy.link import Packet
+from neuralphy.link import Frame
 from neuralphy.link.assembly import MOST_ZEROS, Assembly
 from neuralphy.radio.pipes import pipe_writer
 from neuralphy.radio.recorder import sigmf_recording
@@ -39,9 +40,9 @@ class ReceivedFile(Result):
             self._file.callback(_close, file)
         self._assembly = Assembly(output, spool)
 
-    def take_frames(self, frames: list[Packet]) -> None:
+    def take_frames(self, frames: list[Frame]) -> None:
         for frame in frames:
-            if not self.finished:
+            if frame.status == "delivered" and not self.finished:
                 self.heard += self._assembly.add(frame.payload)
                 self.finished = self._assembly.finished
 
@@ -85,9 +86,9 @@ class Recording(Output):
         except OSError as error:
             raise self._stopped(error) from None
 
-    def take_frames(self, frames: list[Packet]) -> None:
+    def take_frames(self, frames: list[Frame]) -> None:
         for frame in frames:
-            self._recorder.mark(frame.start, frame.length, f"frame {frame.number}", _note(frame))
+            self._recorder.mark(frame.start, frame.length, *_annotation(frame))
         try:
             if frames:
                 self._recorder.flush()
@@ -107,8 +108,15 @@ def _close(file: IO[bytes]) -> None:
         file.close()
 
 
-def _note(frame: Packet) -> str:
-    return (
-        f"{len(frame.payload)} bytes, SNR {frame.snr_db:.1f} dB, EVM {frame.evm:.1%}, "
-        f"offset {frame.carrier_offset:.3g} cycles a sample"
-    )
+def _annotation(frame: Frame) -> tuple[str, str]:
+    """A label and a comment. The label of a frame that was not delivered starts with its status."""
+    label = "frame" if frame.number < 0 else f"frame {frame.number}"
+    figures = {
+        "SNR {:.1f} dB": frame.snr_db,
+        "EVM {:.1%}": frame.evm,
+        "offset {:.3g} cycles a sample": frame.carrier_offset,
+    }
+    measured = [form.format(value) for form, value in figures.items() if not math.isnan(value)]
+    if frame.status == "delivered":
+        return label, ", ".join([f"{len(frame.payload)} bytes", *measured])
+    return f"{frame.status} {label}", ", ".join([frame.reason, *measured])

@@ -6,14 +6,15 @@ from typing import IO
 import click
 
 from neuralphy.cli.common import force_option, progress_bar
-from neuralphy.cli.radio_options import modem_option, tuning_options
+from neuralphy.cli.link_options import DEFAULT_CODE, LinkOptions, link_options
+from neuralphy.cli.radio_options import tuning_options
 from neuralphy.coding import CODES
 from neuralphy.errors import InputError, positive
+from neuralphy.link import Transmitter
+from neuralphy.link.level import DEFAULT_LEVEL
 from neuralphy.link.transfer import END_BYTES, Sender
-from neuralphy.link.transmitter import DEFAULT_LEVEL
-from neuralphy.ofdm import FrameFormat, Transmitter
-from neuralphy.radio import link
 from neuralphy.radio.address import ADDRESSES, parse_address
+from neuralphy.radio.link import send
 from neuralphy.radio.opening import open_sink
 from neuralphy.radio.stream import Sink, Tuning
 from neuralphy.radio.writers import files_written
@@ -22,11 +23,18 @@ from neuralphy.radio.writers import files_written
 @click.command("tx")
 @click.argument("file", type=click.File("rb"))
 @click.option("--to", required=True, metavar="ADDRESS", help=f"{ADDRESSES}.")
-@modem_option
-@click.option("--code", type=click.Choice(CODES), default="1/2", help="The error correction.")
+@link_options
+@click.option(
+    "--code", type=click.Choice(CODES), show_default=DEFAULT_CODE, help="The error correction."
+)
 @click.option("--packet-size", default=1024, help="Bytes a packet, of which 16 are our header.")
 @click.option("--repeat", type=click.IntRange(1), default=1, help="Passes through the file.")
-@click.option("--level", default=DEFAULT_LEVEL, help="The RMS amplitude, with full scale at 1.")
+@click.option(
+    "--level",
+    type=float,
+    show_default=str(DEFAULT_LEVEL),
+    help="The RMS amplitude; 1 is full scale.",
+)
 @tuning_options(default_gain="the lowest")
 @click.option(
     "--datatype", help="Of a file or a pipe, such as ci16_le; else by the suffix, or cf32_le."
@@ -36,11 +44,11 @@ from neuralphy.radio.writers import files_written
 def command(
     file: IO[bytes],
     to: str,
-    modem: str,
-    code: str,
+    link: LinkOptions,
+    code: str | None,
     packet_size: int,
     repeat: int,
-    level: float,
+    level: float | None,
     frequency: float | None,
     rate: float | None,
     gain: float | None,
@@ -58,7 +66,7 @@ def command(
       neuralphy tx photo.jpg --to usrp:type=b200 --frequency 2.45e9 --gain 60 --repeat 3
     """
     address, tuning = parse_address(to), Tuning(frequency, rate, gain, antenna)
-    frame = FrameFormat(modem=modem, code=code)
+    frame = link.format(code)
     if frame.checked_size(packet_size) < END_BYTES:
         raise InputError(f"--packet-size must be at least {END_BYTES}, not {packet_size}")
     transmitter = Transmitter(frame, level=level)
@@ -66,7 +74,7 @@ def command(
     if isinstance(address, Path):
         _refuse_own_input(Path(str(file.name)), address)
 
-    description = f"neuralphy frames: modem {frame.modem.name}, code {code}"
+    description = f"neuralphy frames: {link}, code {frame.code}"
     with open_sink(address, tuning, datatype, description, positive("--wait", wait), force) as sink:
         packets = _send(sender, repeat, transmitter, sink)
     click.echo(f"Sent {sender.sent:,} bytes in {packets:,} packets to {to}", err=True)
@@ -77,7 +85,7 @@ def _send(sender: Sender, passes: int, transmitter: Transmitter, sink: Sink) -> 
     with progress_bar("Sending") as progress:
         for batch in sender.batches():
             try:
-                link.send(transmitter, batch, sink)
+                send(transmitter, batch, sink)
             except BrokenPipeError as error:
                 if sender.sent_once:
                     break  # A receiver leaves as soon as it has the whole file.

@@ -78,7 +78,7 @@ def _wav_frequency(auxi: bytes, name: str) -> float | None:
 
 
 def _npy(file: Any, name: str) -> Stored:
-    formats = np.lib.format
+    formats: Any = np.lib.format
     is_first = formats.read_magic(file) == (1, 0)
     read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
     shape, by_columns, dtype = read(file)

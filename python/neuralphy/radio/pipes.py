@@ -6,7 +6,7 @@ import select
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import IO, Any
 
@@ -71,7 +71,9 @@ class _PipeWriter(io.RawIOBase):
     def write(self, data: Any) -> int:
         left = memoryview(data)
         try:
-            with signals.allowed():
+            # A write that cannot block is finished even after a signal, so that nothing is lost.
+            is_quick = len(left) <= select.PIPE_BUF and select.select([], [self._file], [], 0)[1]
+            with nullcontext() if is_quick else signals.allowed():
                 while left:
                     select.select([], [self._file], [])
                     left = left[self._file.write(left) or 0 :]

@@ -25,6 +25,7 @@ DAMAGE = tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFEr
 
 Opened: TypeAlias = tuple[Stored, IO[bytes]]
 
+_MALFORMED = ValueError, TypeError, AttributeError, IndexError, RuntimeError
 _LARGEST = 1 << 62
 _MOST_METADATA_BYTES = 1 << 30
 _MOST_CHANNELS = 64
@@ -71,13 +72,14 @@ def open_converted(path: Path, files: ExitStack) -> Opened:
 
 @contextmanager
 def _checked(path: Path, *more: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...] = (*DAMAGE, *_MALFORMED, *more)
     try:
         yield
     except InputError:
         raise
     except KeyError as error:
         raise InputError(f"{path} is not valid SigMF: it lacks {error}") from None
-    except (*DAMAGE, *more, ValueError, TypeError, AttributeError, IndexError, RuntimeError) as e:
+    except faults as e:
         raise InputError(f"{path} is not valid SigMF: {' '.join(str(e).split())}") from None
 
 
@@ -107,7 +109,9 @@ def _from_archive(path: Path, choice: str | None, files: ExitStack) -> Opened:
     if len(set(stems)) < len(stems):
         stems = ["-".join(each.with_suffix("").parts) for each in metas]
     meta = metas[stems.index(_choose(stems, choice, path))]
-    metadata = json.loads(extract(meta).read(_MOST_METADATA_BYTES))
+    if sizes[meta] > _MOST_METADATA_BYTES:
+        raise InputError(f"{path} has more than {_MOST_METADATA_BYTES:,} bytes of metadata")
+    metadata = json.loads(extract(meta).read())
     data = meta.with_suffix(DATA)
     if data not in sizes and (other := metadata["global"].get("core:dataset")):
         data = meta.parent / other

@@ -13,6 +13,7 @@ from scipy import fft
 from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.maths import TINY, energy, power
+from neuralphy.link.parallel import in_parallel
 from neuralphy.single_carrier.estimation import covariance, noise_threshold, whitener
 from neuralphy.single_carrier.layout import LAYOUTS, Layout
 from neuralphy.single_carrier.matched_filter import Band
@@ -20,10 +21,14 @@ from neuralphy.single_carrier.pulse import Pulse
 
 _FALSE_ALARMS = 3e-6  # For each half symbol. The down-chirp then has to confirm a peak.
 _CELL = 8  # Power is summed over cells of this many symbols.
+_SEGMENT = 32
 _SAME_FRAME = 32  # Peaks this many symbols apart are one frame's echoes.
 _SIZES = 1024, 2048, 4096
 _BLOCKS_AT_ONCE = 4
 _RESOLUTION = 1e-9  # Power this far below a block's mean is the FFT's rounding.
+
+_Hits = tuple[Array, Array]
+"""Where chirps end, in samples, and their statistics."""
 
 
 class Detector:
@@ -46,23 +51,24 @@ class Detector:
         # No frame is so short that it could end while these wait.
         if symbols < LAYOUTS[0].chirp_length:
             return {}
-        hits = {layout: [self._open[layout]] for layout in LAYOUTS}
-        while symbols:
-            overlap = self._lead + self._guard
-            size = next((size for size in _SIZES if size - overlap >= symbols), _SIZES[-1])
-            count = min(symbols, _BLOCKS_AT_ONCE * (size - overlap))
-            for layout, found in self._search(history, size, count).items():
-                hits[layout].append(found)
-            self.position += count * rate
-            symbols -= count
-        return {layout: self._peaks(layout, hits[layout]) for layout in LAYOUTS}
+        overlap = self._lead + self._guard
+        most = _BLOCKS_AT_ONCE * (_SIZES[-1] - overlap)
+        stretches = [
+            (self.position + first * rate, min(most, symbols - first))
+            for first in range(0, symbols, most)
+        ]
+        hits = in_parallel(lambda stretch: self._search(history, *stretch), stretches)
+        self.position += symbols * rate
+        return {layout: self._peaks(layout, [part[layout] for part in hits]) for layout in LAYOUTS}
 
-    def _search(self, history: History, size: int, count: int) -> dict[Layout, tuple[Array, Array]]:
-        """The position and the statistic of each chirp's end among the next `count` symbols."""
+    def _search(self, history: History, start: int, count: int) -> dict[Layout, _Hits]:
+        """The chirps that end within `count` symbols from the sample `start`."""
+        rate, overlap = self._pulse.samples_per_symbol, self._lead + self._guard
+        size = next((size for size in _SIZES if size - overlap >= count), _SIZES[-1])
         band, filters = _filters(self._pulse, size)
-        hop = size - self._lead - self._guard
-        spectra = band.filtered(self._blocks(history, band, hop, count))
-        spectra[..., band.half] = 0  # DC
+        hop = size - overlap
+        starts = start + rate * (np.arange(0, count, hop) - self._lead)
+        spectra = _spectra(history, starts, band)
         if spectra.shape[1] > 1:
             spectra = whitener(covariance(spectra)) @ spectra
         symbols = band.sampled(spectra).reshape(*spectra.shape[:2], -1, _CELL)
@@ -79,26 +85,12 @@ class Detector:
             ratios *= (cells * _CELL / under).astype(np.float32)[..., None]
             statistic = functools.reduce(np.add, ratios.swapaxes(0, 1)).reshape(-1)[: 2 * count]
             halves = np.flatnonzero(statistic > self._threshold)
-            ends = self.position + halves * (self._pulse.samples_per_symbol / 2)
-            found[layout] = ends, statistic[halves]
+            found[layout] = start + halves * (rate / 2), statistic[halves]
         return found
 
-    def _blocks(self, history: History, band: Band, hop: int, count: int) -> Array:
-        """Overlapping blocks of samples: (blocks, antennas, samples)."""
-        rate = self._pulse.samples_per_symbol
-        starts = self.position + rate * (np.arange(0, count, hop) - self._lead)
-        blocks = history.rows(starts, band.samples)
-        # Beyond the stream's ends stands its mean, since zeros would turn DC into a step.
-        for row in {0, len(starts) - 1}:
-            begin, end = max(-starts[row], 0), history.end - starts[row]
-            if begin or end < band.samples:
-                mean = blocks[row, :, begin:end].mean(axis=-1, keepdims=True)
-                blocks[row, :, :begin] = blocks[row, :, end:] = mean
-        return blocks
-
-    def _peaks(self, layout: Layout, hits: list[tuple[Array, Array]]) -> Array:
+    def _peaks(self, layout: Layout, hits: list[_Hits]) -> Array:
         """The strongest of each cluster of hits, once no more can join it."""
-        ends, statistics = map(np.concatenate, zip(*hits, strict=True))
+        ends, statistics = map(np.concatenate, zip(self._open[layout], *hits, strict=True))
         if not len(ends):
             return ends
         rate = self._pulse.samples_per_symbol
@@ -107,6 +99,26 @@ class Detector:
         closed = ends[best] + _SAME_FRAME * rate < self.position
         self._open[layout] = ends[best[~closed]], statistics[best[~closed]]
         return ends[best[closed]] - (layout.chirp_length - 1) * rate
+
+
+def _spectra(history: History, starts: Array, band: Band) -> Array:
+    """The filtered blocks (blocks, antennas, bins), without DC.
+
+    DC is the mean of the segments, weighted by their quietness. A plain mean would hold enough of
+    a strong frame to hide a weak one.
+    """
+    blocks, rate = history.rows(starts, band.samples), band.samples // band.size
+    segments = np.ascontiguousarray(blocks[..., ::rate]).reshape(*blocks.shape[:2], -1, _SEGMENT)
+    means = segments @ np.full(_SEGMENT, 1 / _SEGMENT, np.complex64)
+    firsts = starts[:, None, None] + np.arange(0, band.samples, _SEGMENT * rate)
+    exists = (firsts >= 0) & (firsts + _SEGMENT * rate <= history.end)
+    weights = exists / (energy(segments - means[..., None]).astype(np.float64) + TINY)
+    dc = (weights * means).sum(axis=-1) / (weights.sum(axis=-1) + TINY)
+    for row, start in enumerate(starts.tolist()):
+        blocks[row, :, : max(-start, 0)] = blocks[row, :, history.end - start :] = dc[row, :, None]
+    spectra = band.filtered(blocks)
+    spectra[..., band.half] -= dc * (band.samples * band.response[band.half])
+    return spectra
 
 
 @functools.lru_cache(16)

@@ -2,6 +2,7 @@ import numpy as np
 
 from neuralphy import blocks
 from support.flowgraphs import endless
+from support.packets import payloads, tagged_stream
 
 
 def learning_tx(flowgraph):
@@ -13,3 +14,12 @@ def learning_tx(flowgraph):
 
 
 learning_rx = learning_tx
+
+
+def single_carrier_tx(flowgraph):
+    data, tags = tagged_stream(payloads(7, (20, 200)))
+    chain = blocks.single_carrier_tx("qam-16"), blocks.single_carrier_rx("qam-16")
+    return endless(flowgraph, data, *chain, tags=tags)
+
+
+single_carrier_rx = single_carrier_tx

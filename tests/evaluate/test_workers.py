@@ -188,6 +188,23 @@ def test_the_command_takes_estimators_and_links(tmp_path, subjects, metric):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "names", "metrics"),
+    [
+        ("qpsk --code ldpc-1/2,3/4 --block-bits 200", ["qpsk ldpc-1/2", "qpsk 3/4"], 2),
+        ("qpsk --waveform single-carrier --samples-per-symbol 2", ["qpsk"], 1),
+        ("single-carrier:qpsk:1/2 ofdm --antennas 2", ["single-carrier:qpsk:1/2", "ofdm"], 1),
+    ],
+)
+def test_the_command_takes_codes_and_waveforms(tmp_path, arguments, names, metrics):
+    options = ["--ebn0-db", 25, "--limit", 5, "-j", 1, "-o", tmp_path / "a.csv"]
+    assert commands.neuralphy("evaluate", *arguments.split(), *options).code == 0
+    rows = list(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))
+    assert [(row["name"], row["ebn0_db"], row["value"]) for row in rows] == [
+        (name, "25", "0") for name in names for _ in range(metrics)
+    ]
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["qpsk", "ls"], "one kind"),
@@ -198,6 +215,23 @@ def test_the_command_takes_estimators_and_links(tmp_path, subjects, metric):
         (["qpsk", "--snr-db", "0:1e9"], "1,000 at most"),
         (["qpsk", "-o", "a.png"], "ends in .csv"),
         (["ofdm:qpsk:7/8"], "code must be one of"),
+        (["ofdm", "--offset", "400", "400"], "at most 250 samples"),
+        (["ofdm", "--offset", "-400", "0"], "at most 250 samples"),
+        (["ofdm", "--delay-spread", "20", "2000"], "at most 250 samples"),
+        (["ofdm", "--profile", "ETU", "--sample-rate", "1e8"], "at most 250 samples"),
+        (["ls", "--offset", "400", "400"], "less than the FFT size"),
+        (["ofdm", "--carrier-offset", "3"], "-0.5 to 0.5"),
+        (["ofdm", "--doppler", "250"], "cycles in 80 samples"),
+        (["ofdm", "--antennas", "9"], "1 to 8"),
+        (["ofdm", "--snr-from", "saturation"], "needs an amplifier"),
+        (["ofdm", "--waveform", "single-carrier"], "names its waveform"),
+        (["ofdm", "--rolloff", "0.3"], "for the single-carrier"),
+        (["ls", "--ebn0-db", "3"], "no Eb/N0"),
+        (["ls", "--doppler", "0.01"], "ofdm --estimator"),
+        (["qpsk", "--snr-db", "3", "--ebn0-db", "3"], "not both"),
+        (["qpsk", "--metric", "bler"], "needs --code"),
+        (["qpsk", "--code", "ldpc-1/5", "--block-bits", "4000"], "12 to 3,840"),
+        (["qpsk", "--channel", "multipath"], "ofdm:MODEM"),
         (["qpks"], "unknown model"),
     ],
 )

@@ -5,38 +5,40 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from neuralphy import evaluate, ofdm
+from neuralphy import evaluate
 from neuralphy.cli.common import FILE, force_option, progress_bar, seed_option
-from neuralphy.cli.train.channel_options import channel_options, chosen_channels
+from neuralphy.cli.subjects import WAVEFORMS, trials_for, words
+from neuralphy.cli.train.channel_options import channel_options
+from neuralphy.coding import CODES, LDPC_CODES
 from neuralphy.errors import InputError
+from neuralphy.evaluate.link_trial import SNR_REFERENCES
 from neuralphy.evaluate.sweeping import DEFAULT_ERRORS, MAX_SNRS
 from neuralphy.files import check_writable
-from neuralphy.models import load, resolve
-from neuralphy.ofdm.estimators import METHODS, estimator_for
-from neuralphy.ofdm.grid import Grid
 from neuralphy.plots import check_picture_path, save_figure
 from neuralphy.plots.sweep import draw
 
-_MULTIPATH = ("profile", "sample_rate", "delay_spread", "offset")
-# The options that only some kinds of subject take.
-_OPTIONS = {
-    "modem": ("equalise",),
-    "estimator": (*_MULTIPATH, "fft_len", "carriers", "guard", "responses", "pilots"),
-    "link": (*_MULTIPATH, "estimator", "packet_bytes", "carrier_offset"),
-}
-_METRICS = {"modem": ("ber", "ser", "gmi"), "estimator": ("nmse",), "link": ("loss",)}
+# How far above Shannon's limit a default sweep goes, and in what steps, in dB.
+_LDPC_RANGE, _OTHER_RANGE = (4, 0.25), (12, 0.5)
 
 
 @click.command()
 @click.argument("subjects", metavar="SUBJECT...", nargs=-1, required=True)
-@click.option("--snr-db", default="0:24:2", help="FIRST:LAST:STEP, or numbers with commas between.")
+@click.option(
+    "--snr-db",
+    help="FIRST:LAST:STEP, or numbers with commas between.  "
+    "[default: 0:24:2; for coded modems, from Shannon's limit up]",
+)
+@click.option("--ebn0-db", help="Or: the same, as Eb/N0.")
+@click.option(
+    "--code", multiple=True, help=f"Put modems or links behind each of these: {', '.join(CODES)}."
+)
+@click.option("--block-bits", type=int, help="The k of coded modems.  [default: the longest]")
 @click.option(
     "--metric",
     "metrics",
     multiple=True,
-    help="For modems: ber, ser or gmi; several may be given.  [default: ber,ser]",
+    help="For modems: ber, ser or gmi. With a code: bler or ber.  [default: ber,ser; or bler,ber]",
 )
 @click.option(
     "--channel",
@@ -51,9 +53,32 @@ _METRICS = {"modem": ("ber", "ser", "gmi"), "estimator": ("nmse",), "link": ("lo
 )
 @channel_options
 @click.option("--pilots", help="For ls and lmmse.  [default: a model's, or every carrier]")
+@click.option(
+    "--waveform",
+    type=click.Choice(WAVEFORMS, case_sensitive=False),
+    help="Measure each modem in a whole link with this waveform.",
+)
+@click.option("--samples-per-symbol", type=int, help="For single carrier.  [default: 4]")
+@click.option("--rolloff", type=float, help="For single carrier.  [default: 0.25]")
 @click.option("--estimator", default="auto", help="The channel estimator of links.")
 @click.option("--packet-bytes", default=96, help="The packet size of links.")
 @click.option("--carrier-offset", default=0.002, help="That of links, in cycles a sample.")
+@click.option(
+    "--doppler",
+    type=float,
+    help="The largest Doppler shift, in cycles in 80 samples, which is an OFDM symbol: 0.02 is "
+    "110 km/h at 2.45 GHz and 1 MS/s.",
+)
+@click.option("--antennas", default=1, help="A link's receive antennas, which fade independently.")
+@click.option(
+    "--level", type=float, help="The RMS amplitude of a link's bursts.  [default: unit power]"
+)
+@click.option(
+    "--snr-from",
+    type=click.Choice(SNR_REFERENCES),
+    default=SNR_REFERENCES[0],
+    help="Whether a link's SNR counts from its received power, or its amplifier's saturation.",
+)
 @click.option(
     "--errors", type=float, default=DEFAULT_ERRORS, metavar="N", help="Where a point stops."
 )
@@ -61,7 +86,8 @@ _METRICS = {"modem": ("ber", "ser", "gmi"), "estimator": ("nmse",), "link": ("lo
     "--limit",
     type=float,
     metavar="N",
-    help="Where a point with too few errors stops.  [default: 1e7 symbols or 1e4 packets]",
+    help="Where a point with too few errors stops.  [default: "
+    "1e7 symbols, 2,000 blocks or 1e4 packets]",
 )
 @click.option("-j", "--jobs", type=int, help="Local processes.  [default: one a core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
@@ -71,7 +97,8 @@ _METRICS = {"modem": ("ber", "ser", "gmi"), "estimator": ("nmse",), "link": ("lo
 @force_option
 def command(
     subjects: tuple[str, ...],
-    snr_db: str,
+    snr_db: str | None,
+    ebn0_db: str | None,
     metrics: tuple[str, ...],
     channel: str,
     errors: int,
@@ -86,24 +113,29 @@ def command(
 ) -> None:
     """Measure each SUBJECT against SNR, with 95% intervals, and write a CSV file and a picture.
 
-    A SUBJECT is a modem or an estimator, by name or file; ls or lmmse; or a whole link: ofdm for
-    GNU Radio's own frame with QPSK, or ofdm:MODEM or ofdm:MODEM:CODE. Links have multipath only
-    if its options are given. To resume an interrupted sweep, run the same command again.
+    A SUBJECT is a modem or an estimator, by name or file; ls or lmmse; or a whole link, as
+    WAVEFORM, WAVEFORM:MODEM or WAVEFORM:MODEM:CODE. A bare ofdm is GNU Radio's own frame with QPSK.
+    Links have multipath only if its options or a Doppler are given. To resume an interrupted sweep,
+    run the same command again.
 
     \b
     neuralphy evaluate qam-64 gs-64 --metric ber,gmi
+    neuralphy evaluate qam-64 gs-64 --code ldpc-1/2 --ebn0-db 4:6:0.25
     neuralphy evaluate ls lmmse chanest-comb16-64 --snr-db 0:30:5
     neuralphy evaluate ofdm ofdm:qam-16:1/2 --profile TDL-A
+    neuralphy evaluate qam-16 --waveform single-carrier --doppler 0.002 --antennas 2
     """
     if output.suffix.lower() != ".csv":
         raise InputError(f"the output is CSV, so its name ends in .csv; {output} does not")
     plot = plot or output.with_suffix(".png")
     check_writable(output, force)
     check_picture_path(plot, force)
-    snrs = _snrs(snr_db)
-    trials = _trials(
-        subjects, ",".join(metrics).lower().replace(",", " ").split(), channel, options
-    )
+    if snr_db is not None and ebn0_db is not None:
+        raise InputError("give --snr-db or --ebn0-db, not both")
+    snrs, ebn0s = (None if text is None else _snrs(text) for text in (snr_db, ebn0_db))
+    trials = trials_for(subjects, words(metrics), channel, options)
+    if snrs is None and ebn0s is None:
+        snrs = _usual_snrs(trials)
     checkpoint = output.expanduser().with_name(f"{output.name}.resume")
     if checkpoint.exists():
         click.echo(f"Resuming from {checkpoint}", err=True)
@@ -111,6 +143,7 @@ def command(
         points = evaluate.sweep(
             trials,
             snrs,
+            ebn0_db=ebn0s,
             errors=errors,
             limit=limit,
             seed=seed,
@@ -119,10 +152,10 @@ def command(
             checkpoint=checkpoint,
             progress=progress,
         )
-    save_figure(draw(points), plot, force)
+    save_figure(draw(points, per_bit=ebn0s is not None), plot, force)
     evaluate.write_csv(points, output, force)
     checkpoint.unlink()
-    _echo_table(points)
+    _echo_table(points, per_bit=ebn0s is not None)
     click.echo(f"Saved {output} and {plot}")
 
 
@@ -144,75 +177,31 @@ def _snrs(text: str) -> list[float]:
     return snrs
 
 
-def _trials(
-    subjects: tuple[str, ...], metrics: list[str], channel: str, options: dict[str, Any]
-) -> list[evaluate.Trial]:
-    subjects = tuple(dict.fromkeys(subjects))
-    kinds = sorted({_kind(subject) for subject in subjects})
-    if len(kinds) > 1:
-        raise InputError(f"a sweep takes one kind of subject, not {'s and '.join(kinds)}s together")
-    kind = kinds[0]
-    source = click.get_current_context().get_parameter_source
-    given = {name for name in options if source(name) is ParameterSource.COMMANDLINE}
-    if misplaced := sorted(given - set(_OPTIONS[kind])):
-        hint = "; for a modem over multipath, write ofdm:MODEM" if kind == "modem" else ""
-        raise InputError(f"--{misplaced[0].replace('_', '-')} does not apply to {kind}s{hint}")
-    if unknown := sorted(set(metrics) - set(_METRICS[kind])):
-        raise InputError(
-            f"{kind}s are measured by {', '.join(_METRICS[kind])}; not by {unknown[0]}"
-        )
-    equalise, pilots = options.pop("equalise"), options.pop("pilots")
-    link = {name: options.pop(name) for name in ("estimator", "packet_bytes", "carrier_offset")}
-    multipath, band = chosen_channels(**options)
-    trials: list[evaluate.Trial]
-    if kind == "modem":
-        trials = [
-            evaluate.ModemTrial(name, channel, metrics or None, equalise) for name in subjects
-        ]
-    elif kind == "link":
-        paths: Any = multipath if given & set(_MULTIPATH) else None
-        trials = [evaluate.LinkTrial(_frame(name), paths, channel, **link) for name in subjects]
-    else:
-        grid = Grid(band.fft_len, pilots or band.carriers, band.carriers)
-        models = [name for name in subjects if name.lower() not in METHODS]
-        if models and not given & {"fft_len", "carriers", "guard", "pilots"}:
-            grid = resolve(models[0], "estimator").grid
-        trials = [
-            evaluate.EstimatorTrial(estimator_for(name, grid), multipath, channel)
-            for name in subjects
-        ]
-    for trial, subject in zip(trials, subjects, strict=True):
-        trial.name = subject
-    return trials
+def _usual_snrs(trials: list[evaluate.Trial]) -> list[float]:
+    """A code's waterfall in white noise is steep, and lies a little above Shannon's limit."""
+    coded = [trial for trial in trials if isinstance(trial, evaluate.CodedTrial)]
+    if not coded:
+        return _snrs("0:24:2")
+    steep = all(t.mode.code_name in LDPC_CODES and not t.channel.chain.stages for t in coded)
+    reach, step = _LDPC_RANGE if steep else _OTHER_RANGE
+    limits = [trial.shannon_db or 0.0 for trial in coded]
+    return _snrs(f"{math.floor(min(limits))}:{max(limits) + reach}:{step}")
 
 
-def _kind(subject: str) -> str:
-    if subject.partition(":")[0].lower() == "ofdm":
-        return "link"
-    kind = "estimator" if subject.lower() in METHODS else load(subject).kind.partition(".")[0]
-    if kind not in _OPTIONS:
-        raise InputError(f"{subject} is of the family {kind}; give modems, estimators or links")
-    return kind
-
-
-def _frame(subject: str) -> "ofdm.FrameFormat":
-    _, modem, code = [*subject.split(":", 2), "", ""][:3]
-    return ofdm.FrameFormat(bps_payload=2, modem=modem or None, code=code or None)
-
-
-def _echo_table(points: list[evaluate.Point]) -> None:
-    heading = None
+def _echo_table(points: list[evaluate.Point], per_bit: bool) -> None:
+    heading, axis = None, "Eb/N0" if per_bit else "SNR"
     for point in points:
         if heading != (point.name, point.metric):
             heading = point.name, point.metric
             click.echo(f"\n{point.name} over {point.channel}")
             click.echo(
-                f"{'SNR':>7}{point.metric:>12}{'95% interval':>25}{'theory':>12}"
+                f"{axis:>7}{point.metric:>12}{'95% interval':>25}{'theory':>12}"
                 f"{'errors':>12}{point.unit:>15}"
             )
+        level = point.ebn0_db if per_bit else point.snr_db
         interval = f"{point.low:.4g} to {point.high:.4g}"
         theory = "" if point.theory is None else f"{point.theory:.4g}"
         click.echo(
-            f"{point.snr_db:7g}{point.value:12.4g}{interval:>25}{theory:>12}"
+            f"{level:7g}{point.value:12.4g}{interval:>25}{theory:>12}"
             f"{point.errors:12,}{point.count:15,}"
         )

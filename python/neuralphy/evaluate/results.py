@@ -29,7 +29,11 @@ class Point:
     errors: int
     count: int
     unit: str
-    """`errors` of `count` symbols, frames or packets were wrong."""
+    """`errors` of `count` symbols, blocks, frames or packets were wrong."""
+    ebn0_db: float | None = None
+    """The same noise, against the energy of an information bit."""
+    shannon_db: float | None = None
+    """The least SNR at which white noise allows a coded modem's rate."""
 
 
 def estimate(

@@ -30,8 +30,9 @@ _MOST_TRIES = 5
 
 def sweep(
     trials: Trial | Sequence[Trial],
-    snr_db: ArrayLike,
+    snr_db: ArrayLike | None = None,
     *,
+    ebn0_db: ArrayLike | None = None,
     errors: int = DEFAULT_ERRORS,
     limit: int | None = None,
     seed: Seed = 0,
@@ -42,7 +43,8 @@ def sweep(
 ) -> list[Point]:
     """A `Point` for each trial, metric and SNR, in that order.
 
-    A point stops at `errors` wrong symbols or lost packets, or else after `limit` of them in all.
+    Give `snr_db` or `ebn0_db`. A point stops at `errors` wrong symbols, blocks or packets, or else
+    after `limit` of them in all.
     The work runs in `jobs` local processes (default: one a core), or on the Dask cluster at the
     address `scheduler`; the numbers depend on `seed` alone. `checkpoint` is a file in which the
     sums so far are kept, and from which a later call goes on.
@@ -54,8 +56,13 @@ def sweep(
     """
     trials = [trials] if isinstance(trials, Trial) else list(trials)
     if not trials or not all(isinstance(trial, Trial) for trial in trials):
-        raise InputError("give one or more of ModemTrial, EstimatorTrial and LinkTrial")
-    snrs = _checked_snrs(snr_db)
+        raise InputError("give one or more of ModemTrial, CodedTrial, EstimatorTrial and LinkTrial")
+    if (snr_db is None) == (ebn0_db is None):
+        raise InputError("give either snr_db or ebn0_db")
+    levels = (
+        _checked_snrs("snr_db", snr_db) if ebn0_db is None else _checked_snrs("ebn0_db", ebn0_db)
+    )
+    shifts = [0.0 if ebn0_db is None else _ebn0_over_snr_db(trial) for trial in trials]
     errors = integer("errors", errors, 1, MAX_COUNT)
     limit = None if limit is None else integer("limit", limit, 1, MAX_COUNT)
     jobs = None if jobs is None else integer("jobs", jobs, 1, 1024)
@@ -63,8 +70,8 @@ def sweep(
         seed = int(seed.integers(2**63))
     seed = integer("seed", seed, 0, 2**63)
     curves = [
-        [Tally(trial, snr, seed, errors, limit or trial.default_limit) for snr in snrs]
-        for trial in trials
+        [Tally(trial, db - shift, seed, errors, limit or trial.default_limit) for db in levels]
+        for trial, shift in zip(trials, shifts, strict=True)
     ]
     tallies = [tally for curve in curves for tally in curve]
     with (
@@ -164,14 +171,22 @@ def _points(curve: list[Tally]) -> Iterator[Point]:
                 tally.errors,
                 tally.count,
                 trial.unit,
+                round(tally.snr_db + _ebn0_over_snr_db(trial), 9) if trial.ebn0_over_snr else None,
+                trial.shannon_db,
             )
 
 
-def _checked_snrs(snr_db: ArrayLike) -> list[float]:
-    snrs = np.asarray(snr_db)
+def _ebn0_over_snr_db(trial: Trial) -> float:
+    if trial.ebn0_over_snr is None:
+        raise InputError(f"{trial.name} carries no bits, so it has no Eb/N0; give SNRs")
+    return float(10 * np.log10(trial.ebn0_over_snr))
+
+
+def _checked_snrs(name: str, values: object) -> list[float]:
+    snrs = np.asarray(values)
     if snrs.dtype.kind not in "iuf" or not 1 <= snrs.size <= MAX_SNRS:
-        raise InputError(f"snr_db must be 1 to {MAX_SNRS:,} numbers")
+        raise InputError(f"{name} must be 1 to {MAX_SNRS:,} numbers")
     if not (np.abs(snrs) <= SNR_LIMIT_DB).all():
-        raise InputError(f"every snr_db must be within ±{SNR_LIMIT_DB} dB")
+        raise InputError(f"every {name} must be within ±{SNR_LIMIT_DB} dB")
     # Rounding gives 0.3 and 3 * 0.1 one seed, and adding zero does the same for -0.0 and 0.0.
     return (np.unique(snrs.astype(float).round(9)) + 0.0).tolist()

@@ -23,7 +23,7 @@ def in_white_noise(modem: Modem, metric: str) -> Curve | None:
     if metric != "ber":
         return functools.partial(metrics.awgn_ser if metric == "ser" else metrics.awgn_gmi, modem)
     transitions = _on_a_grid(modem) or _on_a_circle(modem)
-    if transitions is None:
+    if transitions is None or not metrics.distance_ratio(modem):
         return None
     bits = to_bits(np.arange(modem.m), modem.bits_per_symbol)
     shares = np.mean(bits[:, None] != bits, axis=2) / modem.m

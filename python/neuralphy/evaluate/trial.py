@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from neuralphy.arrays import Array
+from neuralphy.blas import one_thread
 from neuralphy.errors import InputError
 
 
 class Trial(ABC):
-    """A random experiment on independent units: symbols, frames or packets."""
+    """A random experiment on independent units: symbols, blocks, frames or packets."""
 
     unit: ClassVar[str]
     default_limit: ClassVar[int]
@@ -29,6 +29,10 @@ class Trial(ABC):
     """The channel, in words."""
     bits = 1
     """The bits a unit, which bound its GMI."""
+    ebn0_over_snr: float | None = None
+    """As a ratio, for a trial that carries information bits."""
+    shannon_db: float | None = None
+    """The least SNR at which white noise allows the trial's rate, if it has a code."""
 
     @abstractmethod
     def run(
@@ -81,7 +85,7 @@ class Task:
         trial = _unpickled(self.pickled_trial)
         snr_key = int(np.float64(self.snr_db).view(np.uint64))
         rows, errors = [], 0
-        with threadpool_limits(1):
+        with one_thread():
             start = time.perf_counter()
             for number in self.batches:
                 seeds = np.random.SeedSequence(self.seed, spawn_key=(snr_key, number))

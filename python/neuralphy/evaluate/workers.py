@@ -1,5 +1,6 @@
 """Where tasks run: this machine's cores, or a Dask cluster."""
 
+import asyncio
 import concurrent.futures
 import signal
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
@@ -92,7 +93,7 @@ class Cluster:
                 raise ConnectionError
             self._client.wait_for_workers(1, timeout=_NO_WORKER_SECONDS)
             return max(1, sum(self._client.nthreads().values()))
-        except TimeoutError:
+        except (TimeoutError, asyncio.TimeoutError):  # These differ before Python 3.11.
             problem = f"has had no workers for {_NO_WORKER_SECONDS} s"
         except OSError:
             problem = "has stopped answering"

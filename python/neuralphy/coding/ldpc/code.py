@@ -1,6 +1,7 @@
 """One block of the code: its sizes, and the checks on what it is given."""
 
 import functools
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,11 @@ MAX_K = 8448
 MAX_K_AT_LOW_RATE = 3840
 ITERATIONS = 50
 MAX_ITERATIONS = 1000
+
+
+def longest_block(rate: Fraction) -> int:
+    """The most information bits that one block has at this rate."""
+    return MAX_K if rate >= Fraction(1, 3) else MAX_K_AT_LOW_RATE
 
 
 class LDPC:

@@ -8,7 +8,7 @@ import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.coding.ldpc import interleaver
-from neuralphy.coding.ldpc.code import LDPC, MAX_K, MAX_K_AT_LOW_RATE, MIN_K
+from neuralphy.coding.ldpc.code import LDPC, MIN_K, longest_block
 from neuralphy.modem import Modem
 
 
@@ -25,7 +25,7 @@ class SegmentedLDPC:
 
     def __init__(self, rate: Fraction, modem: Modem) -> None:
         self.rate = rate
-        self._longest = MAX_K if rate >= Fraction(1, 3) else MAX_K_AT_LOW_RATE
+        self._longest = longest_block(rate)
         self._ranked = tuple(interleaver.ranked_label_bits(modem.points))
 
     def _sizes(self, k: Any) -> tuple[Any, Any, Any]:

@@ -3,12 +3,13 @@
 import math
 
 import numpy as np
-from scipy import fft
+from scipy import fft, special
 
 from neuralphy.arrays import Array
 from neuralphy.link.batches import BATCH_SAMPLES
 from neuralphy.link.history import History, windows
 from neuralphy.link.maths import TINY, energy, oscillators, power
+from neuralphy.link.whitening import whiteners
 from neuralphy.ofdm.frame_map import Preamble
 from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.frames import Frames
@@ -17,6 +18,7 @@ from neuralphy.ofdm.reception.interference import ToneCanceller
 _FALSE_MATCHES = 1e-6  # For each delay and carrier offset that is tried on noise.
 _SURE_MATCH = 0.4  # Of the repeating power. A wrong offset explains much less.
 _WEAKEST_PATH = 0.06  # Of the strongest one's power. The preamble's own sidelobes lie below this.
+_CLEAR = 2  # Times the threshold.
 _MOST_PERIODS = 4  # That a proposal may be out by.
 
 
@@ -39,7 +41,6 @@ class Acquisition:
         # The first prefix is left out, as the echo of a stronger frame may lie over it.
         template = waveform[layout.cp_len :] / np.linalg.norm(waveform[layout.cp_len :])
         self._length = len(template)
-        self._threshold = -math.expm1(math.log(_FALSE_MATCHES) / self._length)
         carriers = 2 * min(layout.fft_len // 8, max(4, layout.fft_len // 128)) + 1
         most = math.ceil(carriers * self._lag / layout.fft_len - 0.5)
         self._shifts = np.array(sorted(range(-most, most + 1), key=abs))
@@ -61,17 +62,38 @@ class Acquisition:
         frames.gain = (energy(x[..., self.margin :]) / self.ahead + np.float32(TINY)) ** -0.5
         x *= frames.gain[..., None]
 
-        frames.offset, share = self._repeats(x[..., self.margin :][..., : self._span])
-        x = x[..., self._layout.cp_len :]
-        matches, shifts = self._matches(x * oscillators(-frames.offset[:, None], x.shape[2]), share)
-        frames.offset += shifts
-        earliest, spread = self._paths(matches)
+        frames.offset, earliest, spread, excess = self._located(x, together=False)
+        if x.shape[1] > 1 and len(weak := np.flatnonzero(excess < _CLEAR)):
+            # No antenna shows it clearly, so an interferer may hide it, or only all together do.
+            located = self._located(
+                whiteners(x[weak, :, self.margin :])[0] @ x[weak], together=True
+            )
+            better = located[-1] > excess[weak]
+            for values, others in zip(
+                (frames.offset, earliest, spread, excess), located, strict=True
+            ):
+                values[weak[better]] = others[better]
         frames.start = proposals - self.margin + earliest
         # A quarter of the spare prefix guards against early paths, and the rest against late ones.
         prefix = self._layout.cp_len
         frames.window = frames.start + prefix - np.maximum(prefix - spread + 2, 0) // 4
-        found = matches.max(axis=1) > self._threshold
-        return frames if found.all() else frames[found]
+        return frames if (excess > 1).all() else frames[excess > 1]
+
+    def _located(self, x: Array, together: bool) -> tuple[Array, Array, Array, Array]:
+        """The offset, the earliest delay, the delay spread, and the match over its threshold.
+
+        The antennas' matches are added if they are taken `together`; else the best one counts.
+        """
+        # On white noise the sum of A matches is Beta(A, length - A). Whitened frames reach further.
+        added, chance = (x.shape[1], _FALSE_MATCHES**2) if together else (1, _FALSE_MATCHES)
+        threshold = 1 - special.betaincinv(max(self._length - added, 1), added, chance)
+        offset, share = self._repeats(x[..., self.margin :][..., : self._span])
+        x = x[..., self._layout.cp_len :]
+        enough = np.maximum(_SURE_MATCH * share, 1.5 * threshold)
+        matches, shifts = self._matches(
+            x * oscillators(-offset[:, None], x.shape[2]), enough, together
+        )
+        return offset + shifts, *self._paths(matches, threshold), matches.max(axis=1) / threshold
 
     def _repeats(self, x: Array) -> tuple[Array, Array]:
         """The carrier offset, modulo 1 / period, and the share of the power that repeats."""
@@ -80,16 +102,20 @@ class Acquisition:
             return np.einsum("fan,fan->fa", x[..., :-lag].conj(), x[..., lag:])
 
         lag = self._lag
-        repeated = correlation(lag) * self._sign
-        offset = np.angle(repeated.sum(axis=1)).astype(float) / (2 * np.pi * lag)
-        if (far := self._span // (4 * lag) * 2 * lag) > 2 * lag:
-            turn = correlation(far).sum(axis=1) * np.exp(-2j * np.pi * offset * far)
-            offset += np.angle(turn) / (2 * np.pi * far)
         sizes = np.sqrt(energy(x[..., :-lag]) * energy(x[..., lag:])) + TINY
-        return offset, (np.abs(repeated) / sizes).max(axis=1)
+        repeated = correlation(lag) * self._sign / sizes
+        trust = 1 / (1.001 - power(repeated))
+        offset = np.angle((trust * repeated).sum(axis=1)).astype(float) / (2 * np.pi * lag)
+        if (far := self._span // (4 * lag) * 2 * lag) > 2 * lag:
+            turn = (trust * correlation(far)).sum(axis=1) * np.exp(-2j * np.pi * offset * far)
+            offset += np.angle(turn) / (2 * np.pi * far)
+        return offset, np.abs(repeated).max(axis=1)
 
-    def _matches(self, x: Array, share: Array) -> tuple[Array, Array]:
-        """The share of the power that the preamble explains at each delay, at the best offset."""
+    def _matches(self, x: Array, enough: Array, together: bool) -> tuple[Array, Array]:
+        """The share of the power that the preamble explains at each delay, and the best offset.
+
+        Other offsets are tried only where the share at the first is not `enough`.
+        """
         delays = 2 * self.margin + 1
         steps = np.zeros((*x.shape[:2], delays))
         steps[..., 0] = energy(x[..., : self._length])
@@ -102,10 +128,10 @@ class Acquisition:
         def matched(rows: Array | slice, shifts: Array) -> Array:
             products = spectra[rows, :, None] * self._filters[-shifts * self._bins % self._size]
             correlations = fft.ifft(products, overwrite_x=True)[..., :delays]
-            return (power(correlations) * weights[rows, :, None]).max(axis=1)
+            matches = power(correlations) * weights[rows, :, None]
+            return matches.sum(axis=1) if together else matches.max(axis=1)
 
         best, shifts = matched(slice(None), self._shifts[:1])[:, 0], np.zeros(len(x))
-        enough = np.maximum(_SURE_MATCH * share, 1.5 * self._threshold)
         rows, tried = np.flatnonzero(best.max(axis=1) < enough), 1
         while len(rows) and tried < len(self._shifts):
             more = self._shifts[tried:][: 1 + BATCH_SAMPLES // spectra[0].size // len(rows)]
@@ -117,11 +143,11 @@ class Acquisition:
             tried += len(more)
         return best, shifts / self._lag
 
-    def _paths(self, matches: Array) -> tuple[Array, Array]:
+    def _paths(self, matches: Array, threshold: float) -> tuple[Array, Array]:
         """The delay of the earliest path, and from there to the latest."""
         reach = min(self._layout.cp_len, self._layout.fft_len * 3 // 8)
         strongest, peaks = matches.argmax(axis=1)[:, None], matches.max(axis=1, keepdims=True)
-        floor = np.minimum(peaks, np.maximum(_WEAKEST_PATH * peaks, 0.7 * self._threshold))
+        floor = np.minimum(peaks, np.maximum(_WEAKEST_PATH * peaks, 0.7 * threshold))
         paths = (matches >= floor) & (np.abs(np.arange(matches.shape[1]) - strongest) < reach)
         earliest = paths.argmax(axis=1)
         return earliest, matches.shape[1] - 1 - paths[:, ::-1].argmax(axis=1) - earliest

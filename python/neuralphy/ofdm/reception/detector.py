@@ -8,6 +8,7 @@ from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.maths import TINY, power, window_sums
 from neuralphy.link.parallel import in_parallel
+from neuralphy.link.whitening import whiteners
 from neuralphy.ofdm.frame_map import Preamble
 from neuralphy.ofdm.layout import Layout
 
@@ -15,6 +16,7 @@ _FALSE_ALARMS = 3e-4  # For each window of noise. They cost only time.
 _FALL = 0.7
 _ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
 _TONE_MEMORY = 64  # In symbols.
+_WHITENING_SYMBOLS = 4
 _STRETCH = 1 << 16
 
 
@@ -24,10 +26,13 @@ class Detector:
     The score is the squared correlation coefficient of a window and the one a period later
     (Schmidl and Cox), which DC does not change. A steady tone holds it high, so it counts only
     where it falls again. With `notch`, where it has been held high it is also taken behind a
-    one-tap prediction filter, which cancels the tone.
+    one-tap prediction filter, which cancels the tone. With several antennas it is the best one's
+    score, or that of all together, whitened with the covariance of the samples just before.
     """
 
-    def __init__(self, layout: Layout, preamble: Preamble, notch: bool = True) -> None:
+    def __init__(
+        self, layout: Layout, preamble: Preamble, antennas: int = 1, notch: bool = True
+    ) -> None:
         self._lag = lag = preamble.period
         self._notch = notch
         self._hop = hop = max(hop for hop in range(1, max(lag // 4, 1) + 1) if lag % hop == 0)
@@ -39,7 +44,9 @@ class Detector:
         )
         self._memory = _TONE_MEMORY * layout.symbol_len
         self._ones = np.ones(hop, np.complex64)
-        self.behind = (self._window + self._reach) * hop + 1
+        self._lead = (self._window + self._reach) * hop + 1
+        self._block = _WHITENING_SYMBOLS * layout.symbol_len * (antennas > 1)
+        self.behind = self._lead + 2 * self._block
         self.ahead = (2 * self._window + self._reach) * hop + lag
         self.position = -self._reach * hop
         self._last_tone = 0
@@ -48,21 +55,43 @@ class Detector:
         """The starts from `position` to about `end`. It reads `ahead` samples past that."""
         hop, stop = self._hop, end - (end - self.position) % self._hop
         firsts = range(self.position, stop, _STRETCH // hop * hop)
-        stretches = [
-            history.between(first - self.behind, min(first + firsts.step, stop) + self.ahead)
-            for first in firsts
+        spans = [
+            (first - self._lead, min(first + firsts.step, stop) + self.ahead) for first in firsts
         ]
         found = [np.empty(0, np.int64)]
-        for x, plain in zip(stretches, in_parallel(self._plain, stretches), strict=True):
-            hops = (x.shape[1] - self.behind - self.ahead) // hop
+        plains = in_parallel(lambda span: self._plain(history, *span), spans)
+        for span, plain in zip(spans, plains, strict=True):
+            x = history.between(*span)
+            hops = (x.shape[1] - self._lead - self.ahead) // hop
             found.append(self.position + hop * self._peaks(self._scores(x, plain, hops), hops))
             self.position += hops * hop
         return np.concatenate(found)
 
-    def _plain(self, x: Array) -> Array:
-        now = self._centred(x[:, 1:])
-        energy, floor = self._energy(now)
-        return _coefficients(self._covariance(now, now, self._lag), energy + floor)
+    def _plain(self, history: History, start: int, end: int) -> Array:
+        now = self._centred(history.between(start + 1, end))
+        energy, floor = self._energy(now, now)
+        scores = _coefficients(self._covariance(now, now, self._lag), energy + floor)
+        if self._block:
+            weighted, ranks = self._weighted(history, start + 1, end)
+            first = self._centred(weighted)
+            energy, floor = (part.sum(axis=0, keepdims=True) for part in self._energy(first, now))
+            repeated = self._covariance(first, now, self._lag).sum(axis=0, keepdims=True)
+            together = _coefficients(repeated, energy + floor)
+            # This meets the threshold where noise would, and leaves a strong frame to one antenna.
+            together *= ranks[:: self._hop][: len(scores)] * np.float32(self._threshold)
+            scores = np.maximum(scores, np.sqrt(together))
+        return scores
+
+    def _weighted(self, history: History, start: int, end: int) -> tuple[Array, Array]:
+        """R⁻¹x for each sample, and the rank of R, which is that of the block before its own."""
+        block, first = self._block, start - start % self._block
+        blocks = history.rows(np.arange(first - block, end, block), block)
+        matrices, ranks = whiteners(blocks[:-1])
+        inverses = matrices.conj().swapaxes(1, 2) @ matrices
+        inverses /= np.einsum("baa->b", inverses).real[:, None, None] + TINY
+        weighted = (inverses @ blocks[1:]).swapaxes(0, 1).reshape(blocks.shape[1], -1)
+        wanted = slice(start - first, end - first)
+        return weighted[:, wanted], ranks.astype(np.float32).repeat(block)[wanted]
 
     def _scores(self, x: Array, plain: Array, hops: int) -> Array:
         """From `reach` hops before `position` to `reach` hops after the next `hops`."""
@@ -85,9 +114,9 @@ class Detector:
     def _notched(self, x: Array) -> Array:
         """The scores of x[n] - a x[n - 1], where a best predicts each window's samples."""
         lag, now, before = self._lag, self._centred(x[:, 1:]), self._centred(x[:, :-1])
-        repeated, (energy, floor) = self._covariance(now, now, lag), self._energy(now)
+        repeated, (energy, floor) = self._covariance(now, now, lag), self._energy(now, now)
         neighbours = self._halves(self._covariance(before, now, 0))
-        a = neighbours / (self._energy(before)[0] + floor)
+        a = neighbours / (self._energy(before, before)[0] + floor)
         repeated = repeated + power(a) * self._covariance(before, before, lag)
         repeated -= a * self._covariance(now, before, lag)
         repeated -= a.conj() * self._covariance(before, now, lag)
@@ -103,12 +132,13 @@ class Detector:
         means = first_sums[:, : sums.shape[1]].conj() * np.float32(1 / (self._window * self._hop))
         return sums - means * second_sums[:, lag // self._hop :]
 
-    def _energy(self, signal: tuple[Array, ...]) -> tuple[Array, Array]:
-        """About the mean, and how much of it may be rounding."""
-        x, conjugates, sums = signal
+    def _energy(self, first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, Array]:
+        """The real part of Σ conj(first) · second about the means, and how much may be rounding."""
+        (_, conjugates, first_sums), (x, _, second_sums) = first, second
         whole = self._halves(self._sums(conjugates * x).real)
-        steady = self._halves(power(sums)) * np.float32(1 / (self._window * self._hop))
-        return np.abs(whole - steady), _ROUNDING * whole + TINY
+        steady = self._halves((first_sums.conj() * second_sums).real)
+        steady *= np.float32(1 / (self._window * self._hop))
+        return whole - steady, _ROUNDING * np.abs(whole) + TINY
 
     def _halves(self, sums: Array) -> Array:
         shift = self._lag // self._hop
@@ -129,10 +159,6 @@ class Detector:
 
 
 def _coefficients(covariances: Array, energies: Array) -> Array:
-    """The score of the best antenna, or of all together: (antennas, n) to (n,)."""
-    coefficients = covariances * (1 / energies)
-    scores = power(coefficients)
-    if len(scores) == 1:
-        return scores[0]
-    # An interferer makes the antennas' noise alike, so their sum is not trusted in full.
-    return np.maximum(scores.max(axis=0), power(coefficients.sum(axis=0)) / len(scores) ** 1.5)
+    """The score of the best antenna: (antennas, n) to (n,)."""
+    scores = np.square(np.abs(covariances) / energies)
+    return scores[0] if len(scores) == 1 else scores.max(axis=0)

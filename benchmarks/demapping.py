@@ -87,10 +87,14 @@ def flowgraphs(report):
 
 
 def shapes(report):
-    report.section("More dimensions, and tagged packets")
+    report.section("More dimensions")
     for n in (4, 7):
         beside_stock(report, arbitrary(16, n), f"M = 16, N = {n}")
-    beside_stock(report, arbitrary(16), "M = 16, packets of 100 symbols", packet=100)
+
+
+def packets(report):
+    report.section("Tagged packets")
+    beside_stock(report, arbitrary(16), "M = 16, packets of 100 symbols", (10, None, None), 100)
 
 
 def neural(report):
@@ -151,4 +155,4 @@ def vectorised(report):
 
 
 if __name__ == "__main__":
-    main(flowgraphs, shapes, neural, functions, vectorised)
+    main(flowgraphs, shapes, packets, neural, functions, vectorised)

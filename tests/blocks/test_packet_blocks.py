@@ -116,6 +116,17 @@ def test_pdus_beyond_the_bound_are_refused_and_counted(bound, value, monkeypatch
     assert 0 < "".join(capfd.readouterr()).count("the queue is full") < 30
 
 
+def test_a_flood_of_pdus_does_not_pile_up_in_the_schedulers_own_queue():
+    sender, flowgraph = ofdm_tx(), gr.top_block()
+    flowgraph.connect(sender, blocks.throttle(8, 1e6), blocks.null_sink(8))
+    send, port, message = sender.to_basic_block()._post, pmt.intern("pdus"), as_pdu(bytes(4000))
+    with running(flowgraph):
+        for _ in range(300_000):
+            send(port, message)
+        assert sender.nmsgs(port) < 100_000
+    assert sender.refused > 190_000
+
+
 def test_tags_choose_the_modem_and_code_of_one_packet(capfd):
     data, tags = tagged_stream(payloads(5, 50))
     tags += tag(50, "modem", "gs-64"), tag(50, "code", "ldpc-2/3"), tag(100, "code", "3/4")

@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 
+import numpy as np
 import pmt
 import pytest
 import yaml
@@ -13,6 +14,8 @@ from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
 import neuralphy
+from neuralphy.blocks import ofdm_tx
+from neuralphy.coding import CODES
 from neuralphy.stock.runtime import Block
 from support.data import ROOT
 
@@ -103,3 +106,34 @@ def test_a_path_with_quotes_stays_text(platform, tmp_path):
     assert not errors_of(variable)
     constants = ast.walk(ast.parse(variable.templates.render("var_make")))
     assert [node.value for node in constants if isinstance(node, ast.Constant)] == [str(path)]
+
+
+def made(platform, name, **values):
+    shown = placed(platform, name, **values)
+    assert not errors_of(shown)
+    return shown, shown.parent.evaluate(shown.templates.render("make").strip())
+
+
+def test_a_new_ofdm_transmitter_has_a_level_that_a_radio_can_send(platform):
+    packet = np.random.default_rng(0).bytes(200)
+    new = made(platform, "ofdm_tx")[1].transmitter.burst(packet)
+    assert abs(new.view("f4")).max() <= 1
+    assert 0.1 < new.std() < 0.25
+    # A flowgraph that was saved with the level at None keeps stock's scale.
+    saved = made(platform, "ofdm_tx", level="None")[1].transmitter.burst(packet)
+    np.testing.assert_array_equal(saved, ofdm_tx(bps_payload=2).transmitter.burst(packet))
+
+
+def test_the_ofdm_blocks_offer_every_code_and_an_input_for_each_antenna(platform):
+    for name in "ofdm_tx", "ofdm_rx":
+        options = next(p for p in definition(name)["parameters"] if p["id"] == "code")["options"]
+        assert {ast.literal_eval(option) or "none" for option in options} == set(CODES)
+    shown, block = made(platform, "ofdm_rx", modem='"qpsk"', modems='["gs-64"]', antennas="3")
+    streams = [port for port in shown.active_sinks if port.domain == "stream"]
+    assert len(streams) == block.input_signature().min_streams() == 3
+    assert "model_is_found" in errors_of(placed(platform, "ofdm_rx", modems='["gone"]'))[0]
+
+
+def test_a_doppler_with_nothing_to_move_is_an_error_on_the_block(platform):
+    assert "a_stage_fades" in errors_of(placed(platform, "channel", doppler="1e-4"))[0]
+    assert made(platform, "channel", stages='"multipath"', doppler="1e-4")[1].doppler == 1e-4

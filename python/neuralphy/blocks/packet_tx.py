@@ -104,10 +104,9 @@ class PacketTransmitter(Block):
         return self._outbox.drain(outputs[0])
 
     def _take_pdu(self, message: Any) -> None:
-        data = byte_vector(message)
         if len(self._queue) >= MAX_QUEUED_PACKETS or self._queued_bytes >= MAX_QUEUED_BYTES:
             self._refuse("PDUs come faster than they can be sent, and the queue is full")
-        elif self._could_fit(pmt.length(data)):
+        elif self._could_fit(pmt.length(data := byte_vector(message))):
             self._enqueue(
                 _Packet(bytearray(pmt.u8vector_elements(data)), entries(pmt.car(message)))
             )

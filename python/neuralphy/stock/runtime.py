@@ -78,17 +78,23 @@ class Block(gr.basic_block):
     def listen(self, port: str, handler: Callable[[Any], None]) -> None:
         """Add a message input. A message that `handler` raises on is logged and dropped."""
 
+        symbol, take_next = pmt.intern(port), self.gateway.delete_head_nowait
+
         def guarded(message: Any) -> None:
-            try:
-                handler(message)
-            except Exception as error:
-                self.log.error(f"dropped a message on port {port!r}: {_describe(error)}")
+            # The scheduler would wait for the interpreter anew for each message. A busy Python
+            # sender would then outrun it, and the scheduler's queue has no bound.
+            while message is not None:
+                try:
+                    handler(message)
+                except Exception as error:
+                    self.log.error(f"dropped a message on port {port!r}: {_describe(error)}")
+                message = take_next(symbol)
 
         # The scheduler looks a handler up on the block by its name.
         guarded.__name__ = f"_message_on_{port}"
         setattr(self, guarded.__name__, guarded)
-        self.message_port_register_in(pmt.intern(port))
-        self.set_msg_handler(pmt.intern(port), guarded)
+        self.message_port_register_in(symbol)
+        self.set_msg_handler(symbol, guarded)
 
     def publisher(self, port: str) -> Callable[[Any], None]:
         """Add a message output, and return the function that sends on it."""

@@ -89,7 +89,12 @@ class SoapySink(_Settings, UsrpSink):
             raise ValueError("Unsupported number of channels. Only  0 channels available.")
 
     def set_length_tag_name(self, key):
-        self._length_key = key
+        self._length_key, self._left = key, 12_345  # gr-soapy leaves this count uninitialised.
+
+    def stop(self):
+        running, self.unfinished = self.unfinished, []  # A stream need not be bursts.
+        self.bursts += running
+        return super().stop()
 
     def air(self):
         sent = np.concatenate(self.bursts)

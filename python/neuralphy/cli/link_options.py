@@ -1,13 +1,10 @@
 """The options that choose a link's waveform and modem, on which both ends must agree."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import click
 
-from neuralphy.cli.radio_options import stacked
+from neuralphy.cli.option_groups import gathered
 from neuralphy.errors import InputError
 from neuralphy.link.waveform import Format
 from neuralphy.models import resolve
@@ -16,22 +13,6 @@ from neuralphy.single_carrier.predistortion import TrainedTransmitter
 
 WAVEFORMS = "ofdm", "single-carrier"
 DEFAULT_CODE = "ldpc-1/2"
-
-_OPTIONS = stacked(
-    click.option(
-        "--waveform",
-        type=click.Choice(WAVEFORMS),
-        show_default="ofdm, or a trained transmitter's",
-        help="Both ends need the same.",
-    ),
-    click.option(
-        "--modem",
-        show_default="qpsk",
-        help="A name or a model file. Both ends need the same points.",
-    ),
-    click.option("--samples-per-symbol", type=int, show_default="4", help="Of a single carrier."),
-    click.option("--rolloff", type=float, show_default="0.25", help="Of a single carrier's pulse."),
-)
 
 
 @dataclass(frozen=True)
@@ -74,12 +55,21 @@ class LinkOptions:
         return ofdm.FrameFormat(modem=self.modem, code=code or DEFAULT_CODE)
 
 
-def link_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options to a command, which gets them together as its argument `link`."""
-
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        chosen = {field.name: arguments.pop(field.name) for field in fields(LinkOptions)}
-        command(link=LinkOptions.checked(**chosen), **arguments)
-
-    return _OPTIONS(gathered)
+link_options = gathered(
+    "link",
+    LinkOptions.checked,
+    click.option(
+        "--waveform",
+        type=click.Choice(WAVEFORMS),
+        show_default="ofdm, or a trained transmitter's",
+        help="Both ends need the same.",
+    ),
+    click.option(
+        "--modem",
+        show_default="qpsk",
+        help="A name or a model file. Both ends need the same points.",
+    ),
+    click.option("--samples-per-symbol", type=int, show_default="4", help="Of a single carrier."),
+    click.option("--rolloff", type=float, show_default="0.25", help="Of a single carrier's pulse."),
+)
+"""Gives a command the argument `link`."""

@@ -1,31 +1,36 @@
-"""The options that say where a link is, and how a radio is set for it."""
-
-from collections.abc import Callable
-from typing import Any, TypeVar
+"""The options that say where a link is, how a radio is set for it, and what a recording holds."""
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
+from neuralphy.cli.option_groups import Decorator, gathered, stacked
+from neuralphy.radio.opening import Description
+
+link_place_options = stacked(
+    click.option("--frequency", "--freq", type=float, help="The link's, in Hz. A radio needs it."),
+    click.option("--rate", type=float, show_default="1e6", help="The link's samples a second."),
+)
+
+antennas_option = click.option(
+    "--antennas", type=int, show_default="a recording's, or 1", help="Channels to combine."
+)
 
 
-def stacked(*options: Callable[[F], F]) -> Callable[[F], F]:
-    """Several options as one decorator."""
-
-    def decorate(function: F) -> F:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
-
-
-def tuning_options(default_gain: str) -> Callable[[F], F]:
-    """The fields of a `radio.stream.Tuning`."""
+def tuning_options(default_gain: str) -> Decorator:
+    """The fields of a `radio.stream.Tuning`, but for `antennas`."""
     return stacked(
-        click.option(
-            "--frequency", "--freq", type=float, help="The link's, in Hz. A radio needs it."
-        ),
-        click.option("--rate", type=float, show_default="1e6", help="The link's samples a second."),
+        link_place_options,
         click.option("--gain", type=float, show_default=default_gain, help="A radio's, in dB."),
         click.option("--antenna", help="A radio's port, such as TX/RX."),
     )
+
+
+description_options = gathered(
+    "described",
+    lambda datatype, source_rate, source_frequency: Description(
+        datatype, source_rate, source_frequency
+    ),
+    click.option("--datatype", help="Of raw samples, such as cu8; else by the suffix, or cf32_le."),
+    click.option("--source-rate", type=float, help="The rate of samples that have no metadata."),
+    click.option("--source-frequency", type=float, help="The frequency at their centre, in Hz."),
+)
+"""Gives a command the argument `described`, for `radio.opening.open_source`."""

@@ -13,7 +13,8 @@ from neuralphy.cli.common import FILE, force_option
 from neuralphy.cli.link_figures import LinkFigures
 from neuralphy.cli.link_options import LinkOptions, link_options
 from neuralphy.cli.listening import Listener, Output, Patience, Result
-from neuralphy.cli.radio_options import tuning_options
+from neuralphy.cli.option_groups import gathered
+from neuralphy.cli.radio_options import antennas_option, description_options, tuning_options
 from neuralphy.cli.rx_outputs import ReceivedFile, Recording
 from neuralphy.errors import InputError
 from neuralphy.files import check_writable
@@ -37,16 +38,17 @@ _STANDARD_OUTPUT = Path("-"), Path("/dev/stdout")
 @click.option("--from", "from_", required=True, metavar="ADDRESS", help=f"{ADDRESSES}.")
 @link_options
 @click.option("--estimator", default="auto", help="A channel estimator's name or model file.")
-@tuning_options(default_gain="mid-range")
-@click.option(
-    "--antennas", type=int, show_default="a recording's, or 1", help="Channels to combine."
-)
-@click.option("--datatype", help="Of raw samples, such as cu8; else by the suffix, or cf32_le.")
-@click.option("--source-rate", type=float, help="The rate of samples that have no metadata.")
-@click.option("--source-frequency", type=float, help="The frequency at their centre, in Hz.")
+@gathered("tuning", Tuning, tuning_options(default_gain="mid-range"), antennas_option)
+@description_options
 @click.option("--record", type=FILE, help="Write the samples as SigMF, with a mark on each frame.")
-@click.option("--wait", type=float, show_default="for ever", help="Seconds to wait for a packet.")
-@click.option("--timeout", type=float, show_default="5", help="Seconds of silence that end it.")
+@gathered(
+    "patience",
+    Patience,
+    click.option(
+        "--wait", type=float, show_default="for ever", help="Seconds to wait for a packet."
+    ),
+    click.option("--timeout", type=float, show_default="5", help="Seconds of silence that end it."),
+)
 @click.option("--keep-partial", is_flag=True, help="Write an incomplete file, with zeros in gaps.")
 @force_option
 def command(
@@ -54,17 +56,10 @@ def command(
     from_: str,
     link: LinkOptions,
     estimator: str,
-    frequency: float | None,
-    rate: float | None,
-    gain: float | None,
-    antenna: str | None,
-    antennas: int | None,
-    datatype: str | None,
-    source_rate: float | None,
-    source_frequency: float | None,
+    tuning: Tuning,
+    described: Description,
     record: Path | None,
-    wait: float | None,
-    timeout: float | None,
+    patience: Patience,
     keep_partial: bool,
     force: bool,
 ) -> None:
@@ -79,27 +74,24 @@ def command(
       neuralphy rx photo.jpg --from usrp --frequency 2.45e9 --record air.sigmf-meta
     """
     address = parse_address(from_, reading=True)
-    tuning = Tuning(frequency, rate, gain, antenna, antennas)
-    described, patience = (
-        Description(datatype, source_rate, source_frequency),
-        Patience(wait, timeout),
-    )
     path = None if output in _STANDARD_OUTPUT else output
     _check_outputs([path, *(recording_files(record) if record else [])], address, force)
     # It is built before a radio starts, which would overflow meanwhile.
     build = functools.partial(Receiver, link.format(), estimator)
-    receiver = build(antennas=antennas or 1)
+    receiver = build(antennas=tuning.antennas or 1)
 
     with signals.held(), ExitStack() as files:
         result = ReceivedFile(path, keep_partial, force, files) if output else Result()
         with ExitStack() as radio:
             with signals.allowed():
-                raw = radio.enter_context(open_source(address, tuning, described, wait or math.inf))
+                raw = radio.enter_context(
+                    open_source(address, tuning, described, patience.wait or math.inf)
+                )
             if raw.antennas != receiver.antennas:
                 receiver = build(antennas=raw.antennas)
             survey = Survey(raw, until=lambda: receiver.counters.delivered > 0)
-            link_rate = rate or (DEFAULT_RATE if raw.settings else None)
-            source = converted(survey.source, link_rate, frequency)
+            link_rate = tuning.rate or (DEFAULT_RATE if raw.settings else None)
+            source = converted(survey.source, link_rate, tuning.frequency)
             click.echo(_reading(from_, raw, source), err=True)
             if source.rate:
                 receiver.set_sample_rate(source.rate)
@@ -112,7 +104,7 @@ def command(
         stopped_by = list(listener.faults)
         listener.conclude()
         if not receiver.counters.delivered:
-            advice = " ".join(survey.report())
+            advice = " ".join([*survey.report(), f"The receiver expects {link}."])
             raise InputError(
                 "; ".join([*stopped_by, f"{why_nothing_came(receiver, from_)}. {advice}"])
             )

@@ -7,6 +7,7 @@ import click
 
 from neuralphy.cli.common import force_option, progress_bar
 from neuralphy.cli.link_options import DEFAULT_CODE, LinkOptions, link_options
+from neuralphy.cli.option_groups import gathered
 from neuralphy.cli.radio_options import tuning_options
 from neuralphy.coding import CODES
 from neuralphy.errors import InputError, positive
@@ -35,7 +36,7 @@ from neuralphy.radio.writers import files_written
     show_default=str(DEFAULT_LEVEL),
     help="The RMS amplitude; 1 is full scale.",
 )
-@tuning_options(default_gain="the lowest")
+@gathered("tuning", Tuning, tuning_options(default_gain="the lowest"))
 @click.option(
     "--datatype", help="Of a file or a pipe, such as ci16_le; else by the suffix, or cf32_le."
 )
@@ -49,10 +50,7 @@ def command(
     packet_size: int,
     repeat: int,
     level: float | None,
-    frequency: float | None,
-    rate: float | None,
-    gain: float | None,
-    antenna: str | None,
+    tuning: Tuning,
     datatype: str | None,
     wait: float,
     force: bool,
@@ -65,7 +63,7 @@ def command(
       neuralphy tx photo.jpg --to burst.sigmf-meta
       neuralphy tx photo.jpg --to usrp:type=b200 --frequency 2.45e9 --gain 60 --repeat 3
     """
-    address, tuning = parse_address(to), Tuning(frequency, rate, gain, antenna)
+    address = parse_address(to)
     frame = link.format(code)
     if frame.checked_size(packet_size) < END_BYTES:
         raise InputError(f"--packet-size must be at least {END_BYTES}, not {packet_size}")

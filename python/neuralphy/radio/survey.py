@@ -104,7 +104,7 @@ class Survey:
                 "--source-frequency, and the link's --rate and --frequency."
             )
         tuning = (
-            f"--frequency {frequency + centre * rate:.7g}"
+            f"--frequency {round(frequency + centre * rate, -3) / 1e6:.10g}e6"
             if frequency
             else ("--source-frequency and --frequency")
         )

@@ -31,8 +31,6 @@ class Device:
     name: ClassVar[str]
     finder: ClassVar[str]
     """The program that lists such radios."""
-    burst_multiple: ClassVar[int] = 1
-    """Bursts are padded to a multiple of this many samples."""
 
     def __init__(self, arguments: str, tuning: Tuning, transmit: bool) -> None:
         """With no gain given, a transmitter gets the lowest, and a receiver mid-range."""
@@ -77,13 +75,15 @@ class Device:
     def set_antenna(self, channel: int, antenna: str) -> None:
         raise NotImplementedError
 
+    def padding(self, count: int) -> int:
+        """How many zeros the driver needs after a burst of `count` samples."""
+        return 0
+
     def settings(self) -> str:
-        low, high = self.gain_range()
-        return (
-            f"The {self.name} listens on {self.block.get_antenna(0)} (--antenna can be "
-            f"{', '.join(self.antennas())}) with a --gain of {self.block.get_gain(0):g} dB "
-            f"({low:g} to {high:g})"
-        )
+        (low, high), ports = self.gain_range(), ", ".join(self.antennas())
+        port = f" on {self.block.get_antenna(0)} (--antenna can be {ports})" if ports else ""
+        gain = f"{self.block.get_gain(0):g} dB ({low:g} to {high:g})"
+        return f"The {self.name} listens{port} with a --gain of {gain}"
 
     @contextmanager
     def setting(self, what: str) -> Iterator[None]:

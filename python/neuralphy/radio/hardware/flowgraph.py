@@ -41,7 +41,7 @@ def radio_sink(device: Device, tuning: Tuning) -> Iterator[Sink]:
         nonlocal longest
         if resampler:
             samples = np.concatenate([resampler(samples), resampler.flush()])
-        burst = np.pad(mixer(samples), (0, -len(samples) % device.burst_multiple))
+        burst = np.pad(mixer(samples), (0, device.padding(len(samples))))
         parts = burst.view(np.float32)
         parts.clip(-1, 1, out=parts)  # A driver may wrap what passes full scale.
         longest = max(longest, len(burst) / radio.rate)

@@ -7,25 +7,27 @@ from typing import Any
 from gnuradio import soapy
 
 from neuralphy.errors import InputError
-from neuralphy.radio.hardware.device import LENGTH_KEY, Device, Range, Sampling, oscillator
+from neuralphy.radio.hardware.device import Device, Range, Sampling, oscillator
 
 _OVERSAMPLING = 2.4  # Enough for a link beside the oscillator. At 1 MS/s it suits an RTL-SDR.
 _FASTEST_OVERSAMPLED = 12e6  # More would strain USB 2 and the host.
+# A driver holds a burst's end back until its buffer is full. A HackRF's is this long.
+_DRIVER_BUFFER, _LEAST_PADDING = 1 << 17, 1 << 15
 
 
 class SoapyDevice(Device):
     """The radio runs faster than the link and beside it, and the host tunes and resamples."""
 
     name, finder = "SoapySDR radio", "SoapySDRUtil --find"
-    # A driver may hold a burst's end back until its buffer is full. A HackRF's is this long.
-    burst_multiple = 1 << 17
 
     def open(self) -> Any:
         make = soapy.sink if self.transmit else soapy.source
-        block = make(self.arguments, "fc32", len(self.channels), "", "", [""], [""])
-        if self.transmit:
-            block.set_length_tag_name(LENGTH_KEY)
-        return block
+        # The sink is not given `set_length_tag_name`. Its count of a burst's remaining samples
+        # starts uninitialised, so with length tags it drops the first burst on some runs.
+        return make(self.arguments, "fc32", len(self.channels), "", "", [""], [""])
+
+    def padding(self, count: int) -> int:
+        return _LEAST_PADDING + -(count + _LEAST_PADDING) % _DRIVER_BUFFER
 
     def tune(self, rate: float, frequency: float) -> Sampling:
         with self.setting(f"rate {rate:.10g}"):

@@ -84,6 +84,7 @@ class Receiver:
         """Also read the frames that are sent with `modem`, in place of one with the same points."""
         held = demapper = resolve(modem, "modem")
         self.format.codec.mode(held, self.format.code)
+        self.format.check_network(held, self.antennas)
         if not self.format.uses_decoder_of(held):
             demapper = Constellation(held.points)
             demapper.name = held.name
@@ -118,11 +119,6 @@ class Receiver:
                 f"which has M = {modem.m}, N = {modem.n}"
             )
         self._demappers = self._demappers | {modem: demapper}
-
-    @property
-    def objection(self) -> str:
-        prefix = "cannot read a frame: it was sent with "
-        return next((n.removeprefix(prefix) for n in self.notices[::-1] if prefix in n), "")
 
     def process(self, samples: ArrayLike) -> list[Packet]:
         """The packets whose frames end in these samples, in order.

@@ -109,7 +109,7 @@ class Reception(ABC):
 
     def frame_llrs(self, network: Any) -> Array:
         """(frames, bits) from a whole-frame receiver, which is a modem with `frame_llrs`."""
-        raise InputError(f"{network.name} reads OFDM frames, and this waveform is another")
+        raise NotImplementedError
 
 
 class Demodulator(ABC):
@@ -200,6 +200,11 @@ class Format(ABC):
     def uses_decoder_of(self, modem: Modem) -> bool:
         """Whether a modem's own decoder suits this waveform. If not, distance decides."""
         return True
+
+    def check_network(self, modem: Modem, antennas: int) -> None:
+        """Refuse a whole-frame receiver, which is a modem with `frame_llrs`, that does not fit."""
+        if hasattr(modem, "frame_llrs"):
+            raise InputError(f"{modem.name} reads OFDM frames, and this waveform is another")
 
     def payload_cells(self, mode: Mode, size: Any) -> Any:
         return mode.cell_count(self.codec.data_bits(mode, size))

@@ -61,7 +61,10 @@ class FrameFormat(OfdmFormat):
         self.is_stock = modem is None and code == "none"
         if self.is_stock:
             stock = StockCodec(layout.first_set_size, bps_header, bps_payload, scramble_bits)
-            self.preambles = (Preamble(layout.sync_words, 1, layout.fft_len // 2, (1,)),)
+            period, checked = layout.fft_len // 2, stock.header_is_checked
+            self.preambles = (
+                Preamble(layout.sync_words, 1, period, (1,), header_is_checked=checked),
+            )
             self._stock_map = FrameMap(layout, self.preambles[0], 1)
             super().__init__(stock, stock.header_modem, stock.modem, code)
         else:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
+from neuralphy.errors import InputError
 from neuralphy.link.codec import Mode
 from neuralphy.link.waveform import Format
 from neuralphy.modem import Modem
@@ -37,6 +38,14 @@ class OfdmFormat(Format):
         return OfdmDemodulator(
             self.layout, self.preambles, self.frame_map, antennas, estimator, stages
         )
+
+    def check_network(self, modem: Any, antennas: int) -> None:
+        ours = self.layout.fft_len, antennas
+        if hasattr(modem, "frame_llrs") and (modem.fft_len, modem.antennas) != ours:
+            raise InputError(
+                f"{modem.name} was imported for fft_len={modem.fft_len} and "
+                f"antennas={modem.antennas}, but this receiver has {ours[0]} and {ours[1]}"
+            )
 
     def uses_decoder_of(self, modem: Modem) -> bool:
         return modem.for_carriers

@@ -41,6 +41,8 @@ class Acquisition:
         # The first prefix is left out, as the echo of a stronger frame may lie over it.
         template = waveform[layout.cp_len :] / np.linalg.norm(waveform[layout.cp_len :])
         self._length = len(template)
+        band = 1 if preamble.header_is_checked else len(layout.used) / layout.fft_len
+        self._freedom = self._length * band
         carriers = 2 * min(layout.fft_len // 8, max(4, layout.fft_len // 128)) + 1
         most = math.ceil(carriers * self._lag / layout.fft_len - 0.5)
         self._shifts = np.array(sorted(range(-most, most + 1), key=abs))
@@ -84,9 +86,9 @@ class Acquisition:
 
         The antennas' matches are added if they are taken `together`; else the best one counts.
         """
-        # On white noise the sum of A matches is Beta(A, length - A). Whitened frames reach further.
+        # On white noise the sum of A matches is Beta(A, freedom - A). Whitened frames reach further.
         added, chance = (x.shape[1], _FALSE_MATCHES**2) if together else (1, _FALSE_MATCHES)
-        threshold = 1 - special.betaincinv(max(self._length - added, 1), added, chance)
+        threshold = 1 - special.betaincinv(max(self._freedom - added, 1), added, chance)
         offset, share = self._repeats(x[..., self.margin :][..., : self._span])
         x = x[..., self._layout.cp_len :]
         enough = np.maximum(_SURE_MATCH * share, 1.5 * threshold)

@@ -17,6 +17,7 @@ _FALL = 0.7
 _ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
 _TONE_MEMORY = 64  # In symbols.
 _WHITENING_SYMBOLS = 4
+_MOST_TOGETHER = 0.4
 _STRETCH = 1 << 16
 
 
@@ -30,9 +31,7 @@ class Detector:
     score, or that of all together, whitened with the covariance of the samples just before.
     """
 
-    def __init__(
-        self, layout: Layout, preamble: Preamble, antennas: int = 1, notch: bool = True
-    ) -> None:
+    def __init__(self, layout: Layout, preamble: Preamble, notch: bool = True) -> None:
         self._lag = lag = preamble.period
         self._notch = notch
         self._hop = hop = max(hop for hop in range(1, max(lag // 4, 1) + 1) if lag % hop == 0)
@@ -45,7 +44,7 @@ class Detector:
         self._memory = _TONE_MEMORY * layout.symbol_len
         self._ones = np.ones(hop, np.complex64)
         self._lead = (self._window + self._reach) * hop + 1
-        self._block = _WHITENING_SYMBOLS * layout.symbol_len * (antennas > 1)
+        self._block = _WHITENING_SYMBOLS * layout.symbol_len
         self.behind = self._lead + 2 * self._block
         self.ahead = (2 * self._window + self._reach) * hop + lag
         self.position = -self._reach * hop
@@ -71,7 +70,7 @@ class Detector:
         now = self._centred(history.between(start + 1, end))
         energy, floor = self._energy(now, now)
         scores = _coefficients(self._covariance(now, now, self._lag), energy + floor)
-        if self._block:
+        if len(now[0]) > 1:
             weighted, ranks = self._weighted(history, start + 1, end)
             first = self._centred(weighted)
             energy, floor = (part.sum(axis=0, keepdims=True) for part in self._energy(first, now))
@@ -79,7 +78,7 @@ class Detector:
             together = _coefficients(repeated, energy + floor)
             # This meets the threshold where noise would, and leaves a strong frame to one antenna.
             together *= ranks[:: self._hop][: len(scores)] * np.float32(self._threshold)
-            scores = np.maximum(scores, np.sqrt(together))
+            scores = np.maximum(scores, np.minimum(np.sqrt(together), _MOST_TOGETHER))
         return scores
 
     def _weighted(self, history: History, start: int, end: int) -> tuple[Array, Array]:

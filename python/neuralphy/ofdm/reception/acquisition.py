@@ -86,7 +86,7 @@ class Acquisition:
 
         The antennas' matches are added if they are taken `together`; else the best one counts.
         """
-        # On white noise the sum of A matches is Beta(A, freedom - A). Whitened frames reach further.
+        # On white noise the sum of A matches is Beta(A, freedom - A). Whitened frames go beyond.
         added, chance = (x.shape[1], _FALSE_MATCHES**2) if together else (1, _FALSE_MATCHES)
         threshold = 1 - special.betaincinv(max(self._freedom - added, 1), added, chance)
         offset, share = self._repeats(x[..., self.margin :][..., : self._span])

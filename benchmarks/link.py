@@ -1,7 +1,6 @@
 """The packet radio beside digital.ofdm_tx and ofdm_rx. See docs/benchmarks/link.md."""
 
 import functools
-import itertools
 import tempfile
 import threading
 import time
@@ -13,79 +12,28 @@ import numpy as np
 import pmt
 from gnuradio import blocks, digital, gr
 from gnuradio.digital import ofdm_txrx
-from scipy import fft
 
 import neuralphy.blocks
 from harness import Report, main
+from links import (
+    LINK_L,
+    SIZE,
+    Link,
+    by_object,
+    our_bursts,
+    packet_source,
+    receive,
+    run,
+    samples_rate,
+    stock_rate_on_link_l,
+    traffic,
+)
 from neuralphy.arrays import Array
-from neuralphy.channels.multipath import Multipath
-from neuralphy.channels.noise import complex_normal
-from neuralphy.ofdm import FrameFormat, Receiver, Transmitter
+from neuralphy.link import Receiver
+from neuralphy.ofdm import FrameFormat
 
-LINK_L = {"bps_payload": 2}
-SIZE, IDLE, OFFSET, LOSS = 96, 500, 0.002, 0.1
-TDL_A = Multipath(["TDL-A"], sample_rate=20e6, spread_ns=(100, 100), offset=(0, 0))
 THRESHOLDS = 0.5, 0.6, 0.7, 0.8, 0.9
 ALPHAS = 0.1, 0.5, 0.7, 0.8, 0.9, 1.0
-
-
-class Link:
-    """Bursts with idle samples between them, a carrier offset and noise; and fading if asked."""
-
-    def __init__(self, bursts: Array, fading: bool = False) -> None:
-        rng = np.random.default_rng(1)
-        self.count, self._power = len(bursts), np.mean(np.abs(bursts) ** 2)
-        rows = np.pad(bursts, [(0, 0), (IDLE // 2, IDLE // 2)])
-        if fading:
-            responses = fft.ifftshift(TDL_A.responses(rows.shape[1], len(rows), rng), axes=1)
-            rows = fft.ifft(fft.fft(rows) * responses)
-        # Stock needs samples after the last frame to deliver it.
-        signal = np.pad(rows.reshape(-1), (0, 4000))
-        self._signal = (signal * np.exp(2j * np.pi * OFFSET * np.arange(len(signal)))).astype("c8")
-        self._noise = complex_normal(rng, signal.shape).astype("c8")
-
-    def at(self, snr_db: float) -> Array:
-        return self._signal + self._noise * np.float32((self._power * 10 ** (-snr_db / 10)) ** 0.5)
-
-    def loss(self, delivered: Callable[[Array], int], snr_db: float) -> float:
-        return 1 - delivered(self.at(snr_db)) / self.count
-
-    def snr_needed(self, delivered: Callable[[Array], int], guess: float, step: float) -> float:
-        """Where the loss passes 10%, between two measured points that are `step` dB apart."""
-        snr, loss = guess, self.loss(delivered, guess)
-        step = step if loss > LOSS else -step
-        while ((beyond := self.loss(delivered, snr + step)) > LOSS) == (loss > LOSS):
-            snr, loss = snr + step, beyond
-            if snr > 50:
-                return np.inf
-        floor = 0.5 / self.count
-        return snr + step * np.log(max(loss, floor) / LOSS) / np.log(
-            max(loss, floor) / max(beyond, floor)
-        )
-
-
-def run(*chain: Any) -> float:
-    """The seconds that a chain of blocks takes. Stock can freeze, and then takes for ever."""
-    flowgraph = gr.top_block()
-    flowgraph.connect(*chain)
-    start = time.perf_counter()
-    flowgraph.start()
-    waiter = threading.Thread(target=gr.top_block_wait_unlocked, args=[flowgraph._impl])
-    waiter.start()
-    progress = -1
-    while waiter.is_alive():
-        if progress == (progress := chain[0].nitems_written(0) + chain[-1].nitems_read(0)):
-            flowgraph.stop()
-            waiter.join()
-            return np.inf
-        waiter.join(2)
-    return time.perf_counter() - start
-
-
-def packet_source(count: int, size: int) -> tuple[Any, Any]:
-    data = np.random.default_rng(0).bytes(count * size)
-    tagger = blocks.stream_to_tagged_stream(1, 1, size, "packet_length")
-    return blocks.vector_source_b(list(data)), tagger
 
 
 def stock_bursts(count: int) -> Array:
@@ -94,20 +42,6 @@ def stock_bursts(count: int) -> Array:
         run(*packet_source(count, SIZE), digital.ofdm_tx(**LINK_L), sink)
         sink.close()
         return np.fromfile(file.name, np.complex64).reshape(count, -1)
-
-
-def our_bursts(format: FrameFormat, count: int, size: int) -> Array:
-    rng = np.random.default_rng(0)
-    return np.array(Transmitter(format).bursts(rng.bytes(size) for _ in range(count)))
-
-
-def receive(block: Any, samples: Array) -> tuple[int, float]:
-    """The bytes that a receiver delivers in a flowgraph, and the seconds that it takes."""
-    with tempfile.NamedTemporaryFile() as file:
-        samples.tofile(file.name)
-        sink = blocks.vector_sink_b()
-        seconds = run(blocks.file_source(gr.sizeof_gr_complex, file.name), block, sink)
-    return len(sink.data()), seconds
 
 
 def by_stock(samples: Array, threshold: float = 0.9, alpha: float = 0.1) -> int:
@@ -123,12 +57,8 @@ def by_stock(samples: Array, threshold: float = 0.9, alpha: float = 0.1) -> int:
     return receive(block, samples)[0] // SIZE
 
 
-def by_ours(samples: Array, estimator: str = "auto") -> int:
-    return receive(neuralphy.blocks.ofdm_rx(**LINK_L, estimator=estimator), samples)[0] // SIZE
-
-
-def by_object(format: FrameFormat, samples: Array) -> int:
-    return len(Receiver(format).process(samples))
+def by_ours(samples: Array) -> int:
+    return receive(neuralphy.blocks.ofdm_rx(**LINK_L), samples)[0] // SIZE
 
 
 def tuned_stock(link: Link, snr_db: float) -> Callable[[Array], int]:
@@ -150,13 +80,16 @@ def sensitivity(report: Report, fading: bool) -> None:
     report.value("stock", link.snr_needed(by_stock, stock_near, step), "dB")
     report.value("stock, tuned", tuned, "dB")
     # Each row adds one thing to the one before, which shows where the gain comes from.
-    with mock.patch("neuralphy.ofdm.framing.base.repair", no_repair):
-        for estimator, label in ("ls", "least squares"), ("lmmse", "LMMSE"), ("auto", "learned"):
-            snr = link.snr_needed(functools.partial(by_ours, estimator=estimator), ours + 2, step)
-            report.value(f"our synchronisation, {label} estimator", snr, "dB")
-    report.value(
-        f"ours, with payload repair too ({name})", ours, "dB", at_most=None if fading else 9.5
-    )
+    format, retries = FrameFormat(**LINK_L), ["chase", "feedback"]
+    for label, estimator, without in [
+        ("our synchronisation and tracking, least squares", "ls", retries),
+        ("with LMMSE", "lmmse", retries),
+        ("with the learned estimator", "auto", retries),
+        ("with the decoder's feedback", "auto", ["chase"]),
+    ]:
+        delivered = functools.partial(by_object, format, estimator=estimator, without=without)
+        report.value(label, link.snr_needed(delivered, ours + 2, step), "dB")
+    report.value(f"with Chase decoding ({name})", ours, "dB", at_most=None if fading else 9.5)
     report.value(f"gain over tuned stock ({name})", tuned - ours, "dB", at_least=3)
 
 
@@ -168,33 +101,47 @@ def fading(report: Report) -> None:
     sensitivity(report, fading=True)
 
 
-def no_repair(llrs: Array, syndromes: Array, checks: Array) -> tuple[Array, Array]:
-    return np.zeros(llrs.shape, np.uint8), np.zeros(len(llrs), bool)
+def link_c(report: Report) -> None:
+    report.section("Link C: SNR for 10% loss of 1,500-byte packets, beside Gray QAM")
+
+    def needed(modem: str, code: str, guess: float) -> float:
+        format = FrameFormat(modem=modem, code=code)
+        link = Link(our_bursts(format, 300, 1500))
+        return link.snr_needed(functools.partial(by_object, format), guess, 0.1)
+
+    for modem, code, guess, target, longest in [
+        ("qpsk", "ldpc-1/5", -5.1, None, None),
+        ("qpsk", "ldpc-1/2", -0.1, 0.5, 21_000),
+        ("qam-64", "ldpc-1/2", 9.3, None, None),
+        ("gs-64", "ldpc-1/2", 9.0, 9.5, 7400),
+        ("qam-256", "ldpc-2/3", 17.1, None, None),
+        ("gs-256", "ldpc-2/3", 16.4, 16.9, 4480),
+        ("qpsk", "1/2", 2.5, None, None),
+        ("gs-64", "1/2", 12.7, None, None),
+        ("gs-256", "2/3", 20.4, None, None),
+    ]:
+        report.value(f"{modem}, {code}", needed(modem, code, guess), "dB", at_most=target)
+        if longest:
+            length = FrameFormat(modem=modem, code=code).samples(1500)
+            report.value(f"{modem}, {code}: frame", length, "samples", at_most=longest)
 
 
-def coded(report: Report) -> None:
-    report.section("Our own frame: packets of 256 bytes lost at the SNR where qam-64 loses 10%")
-    for code, guess in ("1/2", 13), ("2/3", 16.5), ("3/4", 18):
-        formats = [FrameFormat(modem=modem, code=code) for modem in ("qam-64", "gs-64")]
-        qam, shaped = (Link(our_bursts(format, 1500, 256)) for format in formats)
-        by_qam, by_shaped = (functools.partial(by_object, format) for format in formats)
-        snr = qam.snr_needed(by_qam, guess, 0.5)
-        losses = 100 * shaped.loss(by_shaped, snr), 100 * qam.loss(by_qam, snr)
-        case = f"gs-64 and qam-64, rate {code}, {snr:.1f} dB"
-        report.ratio(
-            case, *losses, "%", lower_is_better=True, at_least=1 if code == "1/2" else None
-        )
-
-    report.section("Our own frame: BPSK at rate 1/2")
-    format = FrameFormat(modem="bpsk", code="1/2")
-    for size in 4, 96:
-        link = Link(our_bursts(format, 1000, size))
-        snr = link.snr_needed(functools.partial(by_object, format), -0.5, 0.5)
+def heads(report: Report) -> None:
+    report.section("Frames whose preamble or header fails, at the SNR where 10% are lost")
+    for modem, code, size, guess in [
+        ("bpsk", "1/2", 4, -0.5),
+        ("bpsk", "1/2", 96, -0.5),
+        ("qpsk", "ldpc-1/2", 96, 0.5),
+        ("qpsk", "ldpc-1/3", 96, -2),
+        ("qpsk", "ldpc-1/5", 400, -5),
+    ]:
+        format = FrameFormat(modem=modem, code=code)
+        link = Link(our_bursts(format, 600, size))
+        snr = link.snr_needed(functools.partial(by_object, format), guess, 0.25)
         listener = Receiver(format)
         listener.process(link.at(snr))
-        report.value(f"SNR for 10% loss, {size} bytes", snr, "dB")
-        missed = 100 * (1 - listener.counters.found / link.count)
-        report.value(f"frames not found there, {size} bytes", missed, "%", at_most=1)
+        missed = 100 * (1 - sum(frame.number >= 0 for frame in listener.frames) / link.count)
+        report.value(f"{modem}, {code}, {size} bytes, {snr:.1f} dB", missed, "%", at_most=1)
 
 
 def wide(fft_len: int) -> dict[str, Any]:
@@ -221,33 +168,35 @@ def beside_stock(report: Report, case: str, ours: float, stock: float, target: i
 def receiver(report: Report) -> None:
     report.section("Receiver in a flowgraph, million samples/s")
     for case, arguments, size, snr_db, target in [
-        ("link L, 25 dB", LINK_L, SIZE, 25, 3),
+        ("link L, 25 dB", LINK_L, SIZE, 25, 6),
         ("link L, 10.3 dB, where stock delivers nothing", LINK_L, SIZE, 10.3, None),
         ("8 bytes", LINK_L, 8, 25, None),
-        ("600 bytes", LINK_L, 600, 25, None),
+        ("600 bytes", LINK_L, 600, 25, 4),
         ("1,500 bytes", LINK_L, 1500, 25, None),
-        ("FFT 256, 400 bytes", wide(256), 400, 25, None),
-        ("FFT 1,024, 400 bytes", wide(1024), 400, 25, None),
+        ("FFT 256, 400 bytes", wide(256), 400, 25, 4),
+        ("FFT 1,024, 400 bytes", wide(1024), 400, 25, 4),
         ("noise alone", LINK_L, SIZE, -60, None),
     ]:
-        samples = _traffic(FrameFormat(**arguments), size, snr_db)
+        samples = traffic(FrameFormat(**arguments), size, snr_db)
         ours, stock = (
-            _rate(functools.partial(make, **arguments), samples)
+            samples_rate(functools.partial(make, **arguments), samples)
             for make in (neuralphy.blocks.ofdm_rx, digital.ofdm_rx)
         )
         beside_stock(report, case, ours, stock, target)
-    for modem, code in itertools.product(("qpsk", "gs-64"), ("1/2", "2/3", "3/4")):
-        samples = _traffic(FrameFormat(modem=modem, code=code), 500, 25)
-        rate = _rate(functools.partial(neuralphy.blocks.ofdm_rx, modem=modem), samples)
-        report.value(f"{modem} at rate {code}, 500 bytes", rate, "MS/s")
-
-
-def _traffic(format: FrameFormat, size: int, snr_db: float) -> Array:
-    return Link(our_bursts(format, 3_000_000 // (format.samples(size) + IDLE), size)).at(snr_db)
-
-
-def _rate(make: Callable[[], Any], samples: Array) -> float:
-    return len(samples) / min(receive(make(), samples)[1] for _ in range(2)) / 1e6
+    stock = stock_rate_on_link_l()
+    for modem, code, size, snr_db, target in [
+        ("gs-64", "ldpc-1/2", 1500, 12.5, 2),
+        ("qpsk", "ldpc-1/2", 1500, 3, None),
+        ("gs-256", "ldpc-2/3", 1500, 20, None),
+        ("gs-64", "ldpc-1/2", 50, 14, None),
+        ("gs-64", "ldpc-1/2", 1500, 7, None),
+        ("qpsk", "1/2", 500, 25, None),
+        ("gs-64", "2/3", 500, 25, None),
+    ]:
+        samples = traffic(FrameFormat(modem=modem, code=code), size, snr_db)
+        rate = samples_rate(functools.partial(neuralphy.blocks.ofdm_rx, modem=modem), samples)
+        case = f"{modem}, {code}, {size} bytes, {snr_db} dB, to link L"
+        report.ratio(case, rate, stock, "MS/s", at_least=target)
 
 
 def transmitter(report: Report) -> None:
@@ -272,7 +221,7 @@ def transmitter(report: Report) -> None:
             rate(make, arguments, size) for make in (neuralphy.blocks.ofdm_tx, digital.ofdm_tx)
         )
         beside_stock(report, f"sending: {case}", ours, stock, 1)
-    for code in "1/2", "2/3", "3/4":
+    for code in "1/2", "ldpc-1/2":
         arguments = {"modem": "gs-64", "code": code}
         report.value(
             f"gs-64 at rate {code}, 500 bytes",
@@ -287,6 +236,7 @@ def latency(report: Report) -> None:
         ("link L", LINK_L, SIZE),
         ("stock frame, 4,091 bytes", LINK_L, 4091),
         ("gs-64 at rate 1/2, 1,500 bytes", {"modem": "gs-64", "code": "1/2"}, 1500),
+        ("gs-64 with ldpc-1/2, 1,500 bytes", {"modem": "gs-64", "code": "ldpc-1/2"}, 1500),
     ]:
         sender, listener = (
             neuralphy.blocks.ofdm_tx(**arguments),
@@ -314,4 +264,4 @@ def latency(report: Report) -> None:
 
 if __name__ == "__main__":
     gr.logging().set_default_level(gr.log_levels.critical)
-    main(awgn, fading, coded, receiver, transmitter, latency)
+    main(awgn, fading, link_c, heads, receiver, transmitter, latency)

@@ -17,6 +17,7 @@ from neuralphy.channels.base import (
     power,
     settle,
 )
+from neuralphy.channels.noise import complex_normal
 from neuralphy.errors import InputError, finite, positive
 from neuralphy.models import Model, Parts, resolve
 from neuralphy.models.cascade import Cascade
@@ -126,8 +127,8 @@ class PowerAmplifier(Channel):
 class AmplifierModel(Model, ChannelWithMemory):
     """An amplifier with memory, as `train.amplifier` fits it to measured input and output.
 
-    An input beyond the largest that was measured is drawn in to that. `largest_output` is the
-    largest |y| that was measured, which stands for saturation.
+    `largest_input` and `largest_output` are the largest |x| and |y| that were measured. An input
+    beyond the first is drawn in to it, and the second stands for saturation.
 
     `process` has no delay, so it looks ahead. A stream cannot, so as a channel stage the model
     delays its output by `cascade.memory` samples.
@@ -135,9 +136,10 @@ class AmplifierModel(Model, ChannelWithMemory):
 
     kind = "amplifier.cascade"
 
-    def __init__(self, cascade: Cascade, largest_output: float) -> None:
+    def __init__(self, cascade: Cascade, largest_input: float, largest_output: float) -> None:
         super().__init__()
         self.cascade = cascade
+        self.largest_input = positive("largest_input", largest_input)
         self.largest_output = positive("largest_output", largest_output)
         self.source = "a model in memory"
 
@@ -160,15 +162,16 @@ class AmplifierModel(Model, ChannelWithMemory):
         return delayed[: len(x)].astype(x.dtype, copy=False)
 
     def facts(self) -> dict[str, str]:
-        return self.cascade.facts() | {"largest |y|": f"{self.largest_output:.6g}"}
+        largest = f"{self.largest_input:.6g}, {self.largest_output:.6g}"
+        return self.cascade.facts() | {"largest |x|, |y|": largest}
 
     def parts(self) -> Parts:
         tensors, config = self.cascade.parts()
-        return tensors, config | {"largest_output": self.largest_output}
+        return tensors, config | {"largest": [self.largest_input, self.largest_output]}
 
     @classmethod
     def from_parts(cls, tensors: dict[str, Array], config: dict[str, Any]) -> "AmplifierModel":
-        return cls(Cascade.from_parts(tensors, config), config["largest_output"])
+        return cls(Cascade.from_parts(tensors, config), *config["largest"])
 
     def __str__(self) -> str:
         return f"measured_amplifier({self.source!r})"
@@ -179,3 +182,9 @@ def measured_amplifier(path: str) -> AmplifierModel:
     model: AmplifierModel = resolve(path, "amplifier")
     model.source = path
     return model
+
+
+def band_limited_noise(rng: np.random.Generator, count: int, band: float) -> Array:
+    """What amplifiers are tested with: Gaussian, of unit power, within ±`band` cycles a sample."""
+    noise = np.fft.ifft(complex_normal(rng, (count,)) * (np.abs(np.fft.fftfreq(count)) <= band))
+    return (noise / noise.std()).astype(np.complex64)

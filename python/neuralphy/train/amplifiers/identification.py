@@ -1,5 +1,6 @@
 """A model of an amplifier from its measured input and output. This needs no torch."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,32 +35,38 @@ class Identified:
     nmse_db: float
 
 
-@dataclass(frozen=True)
 class Measurement:
-    """Aligned input and output, each divided by its largest amplitude."""
+    """An amplifier's input `x` and output `y`, aligned, and each divided by its largest amplitude.
 
-    x: Array
-    y: Array
-    largest_input: float
-    largest_output: float
-    undone: dict[str, float]
+    `undone` holds the delay and the carrier offset that were found between them.
+    """
 
-    @classmethod
-    def of(cls, x: ArrayLike, y: ArrayLike) -> "Measurement":
-        (x, largest_input), (y, scale) = _scaled("x", x), _scaled("y", y)
-        x, y, undone = aligned(x, y)
+    def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
+        (x, input_unit), (y, output_unit) = _scaled("x", x), _scaled("y", y)
+        x, y, self.undone = aligned(x, y)
         if len(x) < FEWEST_SAMPLES:
-            raise InputError(
-                f"x and y overlap in {len(x):,} samples; {FEWEST_SAMPLES:,} are needed"
-            )
+            raise InputError(f"x and y overlap in {len(x):,} samples, not {FEWEST_SAMPLES:,}")
         tops = float(np.abs(x).max()), float(np.abs(y).max())
+        self.largest_input, self.largest_output = input_unit * tops[0], output_unit * tops[1]
         # The highest peak shows the amplifier at its worst, so a long measurement is cut around it.
         start = np.clip(np.abs(x).argmax() - _MOST_FITTED // 2, 0, max(len(x) - _MOST_FITTED, 0))
-        x, y = (v[start : start + _MOST_FITTED] / top for v, top in zip((x, y), tops, strict=True))
-        return cls(x, y, largest_input * tops[0], scale * tops[1], undone)
+        self.x: Array = x[start : start + _MOST_FITTED] / tops[0]
+        self.y: Array = y[start : start + _MOST_FITTED] / tops[1]
 
+    def as_given(self) -> tuple[Array, Array]:
+        """`x` and `y` at their own scales."""
+        return self.x * self.largest_input, self.y * self.largest_output
+
+    @functools.cached_property
     def identified(self) -> Identified:
         return identify(self.x, self.y, np.pad(np.ones(len(self.x) - 2 * MARGIN, bool), MARGIN))
+
+    def model(self) -> AmplifierModel:
+        largest = self.largest_input, self.largest_output
+        model = AmplifierModel(scaled(self.identified.cascade, *largest), *largest)
+        model.name = "amplifier"
+        model.quality = {"nmse_db": self.identified.nmse_db} | self.undone
+        return model
 
 
 def amplifier(x: ArrayLike, y: ArrayLike) -> AmplifierModel:
@@ -68,14 +75,7 @@ def amplifier(x: ArrayLike, y: ArrayLike) -> AmplifierModel:
     Both are complex (samples,), at one sample rate. A delay and a carrier offset between them are
     found and left out of the model. Its `quality` holds them, and its NMSE on held-out samples.
     """
-    measurement = Measurement.of(x, y)
-    found = measurement.identified()
-    largest_input, largest_output = measurement.largest_input, measurement.largest_output
-    cascade = scaled(found.cascade, largest_input, largest_output)
-    model = AmplifierModel(cascade, largest_output)
-    model.name = "amplifier"
-    model.quality = {"nmse_db": found.nmse_db} | measurement.undone
-    return model
+    return Measurement(x, y).model()
 
 
 def identify(x: Array, y: Array, used: Array) -> Identified:

@@ -23,14 +23,16 @@ from neuralphy.train.descent import Descent
 from neuralphy.train.export import seeded
 from neuralphy.train.modems.task import training
 
+STEPS = 800
+REPORTED_LEVEL = 0.9
+
 _ROWS, _LENGTH = 4, 512
 _NEIGHBOURS, _WIDTH = 4, 24
 _CAUTION = 2.0
-_REPORTED_LEVEL = 0.9
 
 
 def predistorter(
-    x: ArrayLike, y: ArrayLike, seed: Seed = 0, *, steps: int = 800, progress: Progress = silent
+    x: ArrayLike, y: ArrayLike, seed: Seed = 0, *, steps: int = STEPS, progress: Progress = silent
 ) -> CascadePredistorter:
     """The predistorter for the amplifier whose input `x` gave the output `y`.
 
@@ -39,11 +41,17 @@ def predistorter(
 
     It starts as the inverse of a Wiener-Hammerstein model, and is then trained, with a small
     network beside its curve, through the model that `amplifier` fits. Its `quality` is the NMSE
-    through that model, before and after, for 0.9 times `x`.
+    through that model for 0.9 times `x`: with it, and without it at the best plain gain.
     """
+    return invert(Measurement(x, y), seed, steps, progress)
+
+
+def invert(
+    measurement: Measurement, seed: Seed, steps: int, progress: Progress
+) -> CascadePredistorter:
+    """`predistorter`, for a measurement that is aligned already."""
     steps, rng = integer("steps", steps, 1, 10**6), np.random.default_rng(seed)
-    measurement = Measurement.of(x, y)
-    found = measurement.identified()
+    found = measurement.identified
     with seeded(int(rng.integers(1 << 62))):
         trained = TrainableCascade(_start(found.classical, measurement.x))
         model = TrainableCascade(found.cascade).requires_grad_(False)
@@ -62,11 +70,14 @@ def predistorter(
 
     cascade, largest = trained.export(), measurement.largest_input
     result = CascadePredistorter(scaled(cascade, largest, largest), largest)
-    wanted = _REPORTED_LEVEL * measurement.x
+    wanted = REPORTED_LEVEL * measurement.x
+    goal, before, after = (
+        v[MARGIN:-MARGIN] for v in (wanted, found.cascade(wanted), found.cascade(cascade(wanted)))
+    )
     result.quality = {
         "gain": measurement.largest_output / largest,
-        "nmse_before_db": nmse_db(found.cascade(wanted), wanted),
-        "nmse_db": nmse_db(found.cascade(cascade(wanted)), wanted),
+        "nmse_before_db": nmse_db(before, goal * np.vdot(goal, before) / np.vdot(goal, goal)),
+        "nmse_db": nmse_db(after, goal),
     } | measurement.undone
     return result
 

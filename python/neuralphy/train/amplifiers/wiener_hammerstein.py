@@ -13,7 +13,7 @@ from neuralphy.models.cascade import Branch, Curve
 _BEFORE, _AFTER = 4, 32  # Taps on either side of the middle one.
 _KNOTS = 28
 _MOST_ITERATIONS = 12
-_FLATNESS = 3e-4
+_FLATNESS = 5e-5
 _ELSEWHERE = 0.03  # The weight of the frequencies at which an inverse filter meets no signal.
 
 

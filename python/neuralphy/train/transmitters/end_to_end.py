@@ -27,6 +27,7 @@ from neuralphy.train.transmitters.simulation import Design, Simulation
 from neuralphy.train.transmitters.survey import Survey
 
 MOST_SAMPLES = 2_000_000
+STEPS = 2000
 
 _log = logging.getLogger(__name__)
 _MOST_POINTS = 1024
@@ -47,7 +48,7 @@ def transmitter(
     samples_per_symbol: int = 4,
     rolloff: float = 0.25,
     samples: int = MOST_SAMPLES,
-    steps: int = 2000,
+    steps: int = STEPS,
     progress: Progress = silent,
 ) -> TrainedTransmitter:
     """The `m` points, the predistorter and the level with which `code` needs the least SNR.
@@ -92,7 +93,7 @@ class TransmitterTraining:
         self._rng = np.random.default_rng(seed)
         self._survey = Survey(checked_link(link), self._peak, samples, self.pulse, self._rng)
 
-    def learn(self, steps: int = 2000, progress: Progress = silent) -> TrainedTransmitter:
+    def learn(self, steps: int = STEPS, progress: Progress = silent) -> TrainedTransmitter:
         """Explore the link; train; measure it again with that signal; train on; and check."""
         steps, survey = integer("steps", steps, 1, 10**6), self._survey
         survey.explore()
@@ -115,7 +116,14 @@ class TransmitterTraining:
     def amplifier(self) -> AmplifierModel:
         """The link without its noise, delay and offsets, and with a saturated output of 1."""
         sections = [[Branch([1 / self._peak])], *self._survey.model.sections]
-        return AmplifierModel(Cascade(sections), 1.0)
+        return AmplifierModel(Cascade(sections), self._peak, 1.0)
+
+    def rivals(self) -> dict[str, TrainedTransmitter]:
+        """The two classical transmitters, by what they are."""
+        return {
+            f"{self._m}-QAM at its best back-off": self.backed_off_qam(),
+            f"{self._m}-QAM with a classical predistorter": self.predistorted_qam(),
+        }
 
     def backed_off_qam(self) -> TrainedTransmitter:
         """QAM with no predistortion, at its best level."""
@@ -125,7 +133,7 @@ class TransmitterTraining:
         """QAM at its best level, behind a limiter and the inverse of the amplifier's model."""
         return self._rival("predistorted", self._classical(), 200)
 
-    def qam_with_learned_predistorter(self, steps: int = 2000) -> TrainedTransmitter:
+    def qam_with_learned_predistorter(self, steps: int = STEPS) -> TrainedTransmitter:
         """QAM, with all but the points learned."""
         start = starts.with_peak_canceller(self._classical(), self.pulse)
         return self._rival("peak-shaped", start, steps, learned=True)

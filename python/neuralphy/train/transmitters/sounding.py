@@ -12,7 +12,7 @@ from scipy import fft
 
 from neuralphy.arrays import Array, phasors
 from neuralphy.channels import ClockError
-from neuralphy.channels.noise import complex_normal
+from neuralphy.channels.amplifier import band_limited_noise
 from neuralphy.errors import InputError
 from neuralphy.single_carrier.predistortion import within_peak
 from neuralphy.train.amplifiers.alignment import carrier_offset, lag_products, related, turned
@@ -85,12 +85,10 @@ def exploring_probe(length: int, band: float, rng: np.random.Generator) -> Array
 
     The knee of the amplifier may lie anywhere in that range.
     """
-    noise = fft.ifft(complex_normal(rng, (length,)) * (np.abs(fft.fftfreq(length)) <= band))
+    noise = band_limited_noise(rng, length, band)
     levels = 0.02 ** (rng.random(length // _LEVEL_RUN) ** 1.5)
     times = np.arange(length) / _LEVEL_RUN
-    return (
-        noise / noise.std() * np.interp(times, np.arange(len(levels)), levels, period=len(levels))
-    )
+    return noise * np.interp(times, np.arange(len(levels)), levels, period=len(levels))
 
 
 def _timed(received: Array, expected: Array) -> tuple[Array, Array]:

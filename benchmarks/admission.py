@@ -108,7 +108,19 @@ def others(report):
     report.value("worst loss over the target", max(ratios), at_most=1)
 
 
+def bursts(report):
+    report.section("Bursts of half the capacity for 500 slots in 2,500: 100 runs")
+    ratios = []
+    for seed in range(100):
+        source = on_off(50, 500, 2000, seed)
+        phases = [Traffic([source], [8 / source.mean])]
+        log = simulate(untrained(LINK_Q, phases), LINK_Q, phases, seed, continuous=True)
+        ratios.append(log.loss / TARGET)
+    report.value("runs over their target", np.sum(np.array(ratios) > 1), at_most=1)
+    report.value("worst loss over the target", max(ratios))
+
+
 if __name__ == "__main__":
     if not SHARED_DATA.is_dir():
         sys.exit(f"This benchmark replays the traffic traces in {SHARED_DATA}, which is absent.")
-    main(link_q, change, others)
+    main(link_q, change, others, bursts)

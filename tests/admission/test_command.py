@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -67,3 +71,12 @@ def test_a_run_over_its_target_says_so_and_keeps_its_files(folder):
     assert "missed its target" in result.err
     assert neuralphy.load("c.safetensors").quality["loss"] > 1e-3
     assert (folder / "admission.png").exists()
+
+
+def test_the_model_is_saved_when_nobody_reads_the_output(folder):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = ["admission", "traces.csv", "--capacity", 30, *SMALL, "--save", "c.safetensors"]
+    subprocess.run([sys.executable, "-m", "neuralphy", *map(str, words)], stdout=writer, timeout=90)
+    os.close(writer)
+    assert neuralphy.load("c.safetensors").capacity == 30

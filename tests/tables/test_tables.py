@@ -232,6 +232,14 @@ def test_points_load_from_matlab_and_a_file_sink():
         np.testing.assert_allclose(neuralphy.load(name).points, QAM, rtol=1e-6)
 
 
+def test_a_file_given_as_a_modem_is_known_by_its_contents(tmp_path):
+    QAM.astype(np.float32).tofile("p.dat")
+    assert "file_sink" in command("show", "p.dat", "--no-picture").err
+    assert "16 rows" in command("show", "p.dat", "--columns", "complex64", "--no-picture").err
+    (tmp_path / "model.csv").write_bytes(neuralphy.load("qam-16").to_bytes())
+    assert np.array_equal(neuralphy.load("model.csv").points, QAM)
+
+
 def test_a_long_trace_takes_a_few_times_its_size(tmp_path):
     (tmp_path / "t.txt").write_text("120\n98\n110\n87\n" * 100_000)
     tracemalloc.start()

@@ -28,7 +28,8 @@ def usual_overflow(shares: Array, load: Array, rates: Rates) -> float:
     intervals' worth, where ρ is the correlation of successive intervals. An overflow needs
     1 / share bursts at once, and ends when the first of them does.
     """
-    correlation = min(max(rates.persistence, 0), 0.9)
+    # `persistence` is the correlation of signs, from which the arcsine law gives that of values.
+    correlation = min(math.sin(math.pi / 2 * max(rates.persistence, 0)), 0.9)
     share = float(shares**2 @ load / (shares @ load))
     variance = rates.jitter**2 + share**2 * _DOUBT / rates.seen
     return share * variance * (1 + correlation) / (1 - correlation)

@@ -155,7 +155,10 @@ def test_any_layout_works_in_all_four_pairings(seed):
     assert our_tags == tags
     by_stock = []
     for samples in spaced(theirs, tags), spaced(ours, tags):
-        by_stock.append(delivered_by(digital.ofdm_rx(**arguments), samples))
+        # With a header too short for its CRC, stock can misread a length and freeze.
+        by_stock.append(
+            delivered_by(digital.ofdm_rx(**arguments), samples) if header_bits >= 32 else []
+        )
         # One sync word sounds every second carrier, which on some layouts is too few for either.
         wanted = packets if arguments["sync_word2"] is None else by_stock[-1]
         assert set(wanted) <= set(delivered_by(ofdm_rx(**arguments), samples)) <= set(packets)

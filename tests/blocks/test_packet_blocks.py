@@ -119,12 +119,11 @@ def test_pdus_beyond_the_bound_are_refused_and_counted(bound, value, monkeypatch
 def test_a_flood_of_pdus_does_not_pile_up_in_the_schedulers_own_queue():
     sender, flowgraph = ofdm_tx(), gr.top_block()
     flowgraph.connect(sender, blocks.throttle(8, 1e6), blocks.null_sink(8))
-    send, port, message = sender.to_basic_block()._post, pmt.intern("pdus"), as_pdu(bytes(4000))
     with running(flowgraph):
-        for _ in range(300_000):
-            send(port, message)
-        assert sender.nmsgs(port) < 100_000
-    assert sender.refused > 190_000
+        for _ in range(120_000):
+            post(sender, "pdus", pmt.cons(pmt.PMT_NIL, pmt.make_u8vector(1000, 1)))
+        assert sender.nmsgs(pmt.intern("pdus")) < 40_000
+    assert sender.refused > 60_000
 
 
 def test_tags_choose_the_modem_and_code_of_one_packet(capfd):

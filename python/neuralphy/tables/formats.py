@@ -18,7 +18,7 @@ _ARRAY_SUFFIXES = (".npy", ".npz", ".mat")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SUFFIXES = (*_TEXT_SUFFIXES, *_ARRAY_SUFFIXES, *ITEM_TYPES)
 _ITEM = re.compile(r"(complex64|complex128|float32|float64|int32|int16|u?int8)(?:x([1-9]\d*))?")
-_NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x19]|^[^\t-~]{64}")
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 
 
 def open_sheet(path: Path, wanted: list[str], is_complex: bool) -> tuple[Sheet, list[str]]:
@@ -35,7 +35,10 @@ def open_sheet(path: Path, wanted: list[str], is_complex: bool) -> tuple[Sheet, 
     with path.open("rb") as file:
         encoding = json.detect_encoding(file.read(4))
     with path.open(encoding=encoding, errors="replace") as file:
-        if not _NOT_TEXT.search(start := file.read(4096)):
+        start = file.read(4096)
+        # A few floats may hold no control character, but many of their bytes are not ASCII.
+        is_ascii = len(start.encode("ascii", "ignore")) >= 0.8 * len(start)
+        if not _CONTROL.search(start) and (is_ascii or suffix in _TEXT_SUFFIXES):
             return text.parse(start + file.read(), wanted), wanted
     if suffix in _TEXT_SUFFIXES:
         raise InputError("it is not text; save it as CSV, or give it the suffix of its format")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import sigmf
 
+from neuralphy import channels
 from neuralphy.channels.noise import complex_normal
 from neuralphy.models.cascade import Branch, Cascade
 from neuralphy.modem import qam
@@ -142,14 +143,20 @@ def test_a_trained_transmitter_brings_its_waveform(sent):
     assert "leave --waveform" in neuralphy("rx", "--from", "a", *modem, "--waveform", "ofdm").err
 
 
-def test_the_defaults_move_a_file_through_link_c_at_1_5_db(sent):
-    Path("sent").write_bytes(sent * 5)
+@pytest.mark.parametrize(
+    ("channel", "snr_db"),
+    [("carrier_offset(0.002)", 1.5)],
+    ids=["link C"],
+)
+def test_the_defaults_move_a_file_through_a_hard_channel(sent, channel, snr_db):
+    Path("sent").write_bytes(sent * 4)
     neuralphy("tx", "sent", "--to", "a.cf32")
     x = np.fromfile("a.cf32", np.complex64)
-    noise = complex_normal(np.random.default_rng(0), x.shape) * x[x != 0].std() * 10 ** (-1.5 / 20)
-    (x * np.exp(2j * np.pi * 0.002 * np.arange(len(x))) + noise).astype("c8").tofile("a.cf32")
-    assert neuralphy("rx", "got", "--from", "a.cf32").code == 0
-    assert Path("got").read_bytes() == sent * 5
+    noise = x[x != 0].var() * 10 ** (-snr_db / 10)
+    channels.parse(f"{channel}, awgn({noise:.6f})")(x, 0).astype(np.complex64).tofile("a.cf32")
+    result = neuralphy("rx", "got", "--from", "a.cf32")
+    assert result.code == 0, result.err
+    assert Path("got").read_bytes() == sent * 4
 
 
 def test_each_of_a_recordings_channels_is_an_antenna(sent, burst):

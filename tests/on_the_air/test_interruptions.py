@@ -49,6 +49,7 @@ def test_a_full_disk_keeps_what_was_recorded_and_the_file_still_arrives(sent, bu
     assert (rx.returncode, Path("got").read_bytes()) == (1, sent)
     assert "ends after 37,500 samples" in err
     assert np.array_equal(valid_recording("b").read_samples(), burst[:37_500])
+    assert len(valid_recording("b").get_annotations()) == 3
 
 
 def test_metadata_is_valid_after_every_flush_and_after_one_that_fails(sent, monkeypatch):
@@ -66,7 +67,7 @@ def test_metadata_is_valid_after_every_flush_and_after_one_that_fails(sent, monk
             return write(descriptor, data[:7], offset)
 
         monkeypatch.setattr(os, "pwrite", full)
-        recorder.mark(5990, 10, "frame", "")
+        recorder.mark(5990, 10, "frame", "too long for the spare room" * 2000)
     recording = valid_recording("a")
     assert len(recording.get_annotations()) == 300
     assert recording.get_captures()[-1]["core:global_index"] == 10_000

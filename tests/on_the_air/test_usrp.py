@@ -159,6 +159,22 @@ def test_a_setting_that_uhd_would_change_is_refused(sent, transmit, options, mes
     assert (result.code, usrp.bursts) == (1, [])
 
 
+def test_a_b210s_two_channels_are_tuned_and_combined(sent, transmit, monkeypatch):
+    air = transmit()[1].air()
+    samples = np.stack([Radios(gain=gain, phase_step=0)(air) for gain in (1e-5, 0.3)])
+    samples[0] = np.roll(samples[0], 5000)  # The first antenna has nothing but noise.
+    tuned = []
+
+    def usrp_source(arguments, stream):
+        source = UsrpSource(samples, channels=len(stream.channels))
+        source.set_center_freq = lambda request, channel: tuned.append((float(request), channel))
+        return source
+
+    monkeypatch.setattr(uhd, "usrp_source", usrp_source)
+    assert neuralphy("rx", "got", "--from", "usrp", *TUNED, "--antennas", 2).code == 0
+    assert (Path("got").read_bytes(), tuned) == (sent, [(2.45e9, 0), (2.45e9, 1)])
+
+
 def test_the_manuals_gain_closes_the_link_and_a_silent_one_is_explained(sent, transmit, receive):
     manual = (ROOT / "docs/on-the-air.md").read_text()
     gain = re.search(r"--to usrp.* --gain (\d+)", manual)[1]

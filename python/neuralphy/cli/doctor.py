@@ -70,7 +70,13 @@ def _checks() -> Iterator[Check]:
         "for a USRP, install GNU Radio with UHD",
         optional=True,
     )
-    for name in ("scipy", "matplotlib", "safetensors", "sigmf", "torch"):
+    yield Check(
+        "gr-soapy",
+        "from gnuradio import soapy; print('installed')",
+        "for a HackRF, Pluto, LimeSDR, bladeRF or RTL-SDR, install GNU Radio with SoapySDR",
+        optional=True,
+    )
+    for name in ("scipy", "pandas", "matplotlib", "safetensors", "sigmf", "onnxruntime", "torch"):
         yield _package(name, name)
     yield _package("dask[distributed]", "distributed", optional=True)
 

@@ -23,11 +23,12 @@ class Output:
     finished = False
     """Whether the reception may end."""
 
-    def take_samples(self, chunk: Chunk) -> None:
-        """Called with each chunk, before its frames."""
+    def take(self, chunk: Chunk, frames: list[Frame]) -> None:
+        """Called with each chunk and the frames that ended in it. Most outputs want only those."""
+        self.take_frames(frames)
 
     def take_frames(self, frames: list[Frame]) -> None:
-        """Called with the frames that ended in each chunk, delivered or not; often none."""
+        """The frames may have failed, and there are often none."""
 
     def conclude(self) -> None:
         """Keep what can be kept, and say what came of it, or raise InputError."""
@@ -98,8 +99,7 @@ class Listener:
     def _hand_out(self, chunk: Chunk) -> None:
         for output in list(self._working):
             try:
-                output.take_samples(chunk)
-                output.take_frames(self._receiver.frames)
+                output.take(chunk, self._receiver.frames)
             except (InputError, OSError) as error:
                 self._working.remove(output)
                 self.faults.append(str(error))

@@ -12,7 +12,7 @@ from neuralphy.cli.listening import Output, Result
 from neuralphy.errors import InputError
 from neuralphy.files import writing
 from neuralphy.link import Frame
-from neuralphy.link.assembly import MOST_ZEROS, Assembly
+from neuralphy.link.assembly import Assembly
 from neuralphy.radio.pipes import pipe_writer
 from neuralphy.radio.recorder import sigmf_recording
 from neuralphy.radio.stream import Chunk, Source
@@ -58,9 +58,7 @@ class ReceivedFile(Result):
         if self._keep_partial and assembly.received:
             try:
                 if not assembly.write_past_gaps():
-                    fault += (
-                        f". The file stops at a gap, since over {MOST_ZEROS:,} bytes are missing"
-                    )
+                    fault += ". The file stops at a gap that is too large to fill with zeros"
             except OSError as error:
                 fault += f". The file stops early: {error}"
             self._file.close()
@@ -80,26 +78,20 @@ class Recording(Output):
             )
         )
 
-    def take_samples(self, chunk: Chunk) -> None:
+    def take(self, chunk: Chunk, frames: list[Frame]) -> None:
         try:
-            self._recorder.write(chunk)
-        except OSError as error:
-            raise self._stopped(error) from None
-
-    def take_frames(self, frames: list[Frame]) -> None:
-        for frame in frames:
-            self._recorder.mark(frame.start, frame.length, *_annotation(frame))
-        try:
+            try:
+                self._recorder.write(chunk)
+            finally:  # The samples that did fit have frames too.
+                for frame in frames:
+                    self._recorder.mark(frame.start, frame.length, *_annotation(frame))
             if frames:
                 self._recorder.flush()
         except OSError as error:
-            raise self._stopped(error) from None
-
-    def _stopped(self, error: OSError) -> InputError:
-        return InputError(
-            f"the recording {self._path} ends after {self._recorder.count:,} samples: "
-            f"{error.strerror}"
-        )
+            raise InputError(
+                f"the recording {self._path} ends after {self._recorder.count:,} samples: "
+                f"{error.strerror}"
+            ) from None
 
 
 def _close(file: IO[bytes]) -> None:

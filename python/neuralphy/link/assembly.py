@@ -9,9 +9,9 @@ from typing import IO
 
 from neuralphy.link.transfer import Kind, Part
 
-MOST_ZEROS = 1 << 36
-"""The most missing bytes that are written as zeros. Sizes come from the air, and may be false."""
-
+# Sizes come from the air, and may be false. So many zeros are written in any case, and so many more
+# for each byte that has arrived.
+_FREE_ZEROS, _ZEROS_A_BYTE = 1 << 30, 1000
 _COPY_BYTES = 1 << 20
 _RANGES_NAMED = 20
 _MOST_TRANSFERS = 16
@@ -140,11 +140,11 @@ class Assembly:
         return None
 
     def write_past_gaps(self) -> bool:
-        """Write the rest, with zeros for what is missing. False if that would pass `MOST_ZEROS`."""
+        """Write the rest, with zeros for what is missing. False if that takes absurdly many."""
         transfer, zeros = self._best(), 0
         for start, stop in transfer.missing():
             zeros += stop - start
-            if zeros > MOST_ZEROS:
+            if zeros > _FREE_ZEROS + _ZEROS_A_BYTE * transfer.received:
                 return False
             if self._output.seekable():  # A hole in a file takes no room and no time.
                 self._output.seek(stop - 1)

@@ -17,6 +17,8 @@ from neuralphy.radio.stream import Chunk, Time
 
 # SigMF wants annotations in the order of their starts. So many are open to one that comes late.
 _OPEN_MARKS = 64
+# Room that the metadata keeps in hand, for the frames in the samples that fill the disk.
+_SPARE_BYTES = 1 << 15
 
 
 class Recorder:
@@ -41,7 +43,7 @@ class Recorder:
         self._lost = 0
         head = json.dumps({"global": fields}, indent=2).removesuffix("\n}")
         self._unwritten, self._separator = f'{head},\n  "annotations": [', "\n    "
-        self._settled = self._size = 0
+        self._settled = self._end = self._size = 0
 
     def write(self, chunk: Chunk) -> None:
         """Add samples. If the disk fills, those that fit are kept, and OSError is raised."""
@@ -75,15 +77,27 @@ class Recorder:
         settled = self._unwritten + "".join(texts[:closing])
         captures = ",\n    ".join(self._captures)
         end = f'{"".join(texts[closing:])}\n  ],\n  "captures": [\n    {captures}\n  ]\n}}\n'
-        text, descriptor = (settled + end).encode(), self._meta.fileno()
+        text = (settled + end).encode()
         with signals.held():
-            # The room is claimed first, with spaces, which JSON allows after its end.
-            while (short := self._settled + len(text) - self._size) > 0:
-                self._size += os.pwrite(descriptor, b" " * short, self._size)
-            os.pwrite(descriptor, text.ljust(self._size - self._settled), self._settled)
+            self._grow(self._settled + len(text))
+            os.pwrite(self._meta.fileno(), text.ljust(self._end - self._settled), self._settled)
+            self._end = self._settled + len(text)
             self._settled, self._unwritten = self._settled + len(settled), ""
             if closing:
                 self._marks, self._separator = self._marks[closing:], ",\n    "
+            with suppress(OSError):
+                self._grow(self._end + _SPARE_BYTES)
+
+    def close(self) -> None:
+        """Write what waits, if there is room, and give the spare room back."""
+        with suppress(OSError):
+            self.flush()
+        self._meta.truncate(self._end)
+
+    def _grow(self, size: int) -> None:
+        """Claim room with spaces, which JSON allows after its end, before text depends on it."""
+        while self._size < size:
+            self._size += os.pwrite(self._meta.fileno(), b" " * (size - self._size), self._size)
 
     def _note_capture(self, chunk: Chunk) -> None:
         lost = self._lost
@@ -143,8 +157,7 @@ def sigmf_recording(
         try:
             yield recorder
         finally:
-            with suppress(OSError):  # What it holds is valid even so.
-                recorder.flush()
+            recorder.close()
             if not recorder.count:
                 for each in paths:
                     each.unlink(missing_ok=True)

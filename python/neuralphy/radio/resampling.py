@@ -1,6 +1,7 @@
 """Tuning and resampling a stream, in flat memory."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 
@@ -15,7 +16,7 @@ LARGEST_RATIO = 4096
 PASSBAND = 0.45
 """The filter is flat to this share of the lower rate, and falls as a raised cosine to a half."""
 
-_LARGEST_TERM = 1 << 16  # A ratio of such terms is within 16 ppm of any other.
+_RATIO_ERROR = 5e-6  # Far less than a radio's clock has, and it keeps the ratio's terms small.
 _MARGIN = 128  # The filter's reach each way, in samples of the lower rate, down to -75 dB.
 _MARGINS_A_BLOCK = 16
 _MOST_OUTPUT = 1 << 19
@@ -58,7 +59,9 @@ class Resampler:
                 f"the two sample rates differ by a factor of {max(ratio, 1 / ratio):,.0f}, and at "
                 f"most {LARGEST_RATIO:,} can be resampled; rates are in samples a second, as in 1e6"
             )
-        below_one = Fraction(min(ratio, 1 / ratio)).limit_denominator(_LARGEST_TERM)
+        exact = Fraction(min(ratio, 1 / ratio))
+        nearby = (exact.limit_denominator(1 << bits) for bits in itertools.count())
+        below_one = next(each for each in nearby if abs(each / exact - 1) < _RATIO_ERROR)
         self.ratio = below_one if ratio < 1 else 1 / below_one
         # Margins and blocks are whole periods of the ratio, which have whole samples at both rates.
         periods = 1 << ((_MARGIN - 1) // below_one.numerator).bit_length()
@@ -129,7 +132,7 @@ def converted(source: Source, rate: float | None, frequency: float | None) -> So
         )
     resampler = None if result.rate == old_rate else Resampler(result.rate / old_rate)
     chunks = _tuned(source.chunks, frequency, centres[0], old_rate) if frequency else source.chunks
-    chunks = _resampled(chunks, resampler) if resampler else chunks
+    chunks = resampled(chunks, resampler) if resampler else chunks
     return replace(result, chunks=chunks, retunings=() if frequency else source.retunings)
 
 
@@ -147,7 +150,8 @@ def _tuned(
         yield Chunk(samples, chunk.time)
 
 
-def _resampled(chunks: Iterator[Chunk], resampler: Resampler) -> Iterator[Chunk]:
+def resampled(chunks: Iterable[Chunk], resampler: Resampler) -> Iterator[Chunk]:
+    """The chunks at the new rate, in pieces of bounded size. The filter starts anew at a gap."""
     step = max(1, int(_MOST_OUTPUT / resampler.ratio))
     time = frequency = None
     for chunk in chunks:

@@ -90,3 +90,4 @@ def _sigmf(
         meta, data = (stack.enter_context(each.open("wb", buffering=0)) for each in scratches)
         recorder = Recorder(meta, data, sigmf_fields(description, str(datatype), rate), frequency)
         yield lambda samples: recorder.write(Chunk(samples))
+        recorder.close()

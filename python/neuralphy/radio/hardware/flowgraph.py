@@ -15,7 +15,7 @@ from gnuradio import gr
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.radio.hardware.device import LENGTH_KEY, Device
-from neuralphy.radio.resampling import Mixer, Resampler
+from neuralphy.radio.resampling import Mixer, Resampler, resampled
 from neuralphy.radio.stream import CHUNK, DEFAULT_RATE, POLL_SECONDS, Chunk, Sink, Source, Tuning
 from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import WORK_DONE, Block
@@ -35,22 +35,22 @@ def radio_sink(device: Device, tuning: Tuning) -> Iterator[Sink]:
     radio, rate = device.sampling, tuning.rate or DEFAULT_RATE
     resampler = None if radio.rate == rate else Resampler(radio.rate / rate)
     mixer = Mixer(((tuning.frequency or 0) - radio.frequency) / radio.rate)
-    bursts, longest = _BurstSource(), 0.0
+    bursts = _BurstSource(radio.rate)
 
     def send(samples: Array) -> None:
-        nonlocal longest
-        if resampler:
-            samples = np.concatenate([resampler(samples), resampler.flush()])
-        burst = np.pad(mixer(samples), (0, device.padding(len(samples))))
-        parts = burst.view(np.float32)
-        parts.clip(-1, 1, out=parts)  # A driver may wrap what passes full scale.
-        longest = max(longest, len(burst) / radio.rate)
-        bursts.put(burst, _STALL_SECONDS + longest)
+        # Only a radio that ignores the bursts' tags is resampled for, so a burst may go in pieces.
+        count = 0
+        for piece in resampled([Chunk(samples)], resampler) if resampler else [Chunk(samples)]:
+            # A driver may wrap what passes full scale.
+            bursts.put(mixer(piece.samples).view(np.float32).clip(-1, 1).view(np.complex64))
+            count += piece.count
+        if zeros := device.padding(count):
+            bursts.put(np.zeros(zeros, np.complex64))
 
     with _running(device, [(bursts, device.block)]) as wait:
         yield send
-        bursts.put(None, _STALL_SECONDS + longest)
-        if not _ends(wait, _STALL_SECONDS + 3 * longest):
+        bursts.put(None)
+        if not _ends(wait, bursts.patience):
             raise InputError(f"the {device.name} has stopped taking samples")
         time.sleep(min(2.0, _DEVICE_SAMPLES / radio.rate))
 
@@ -111,16 +111,21 @@ def _ends(call: Callable[[], None], seconds: float) -> bool:
 class _BurstSource(Block):
     """Gives out the bursts that are put in, each under a length tag, until it is given None."""
 
-    def __init__(self) -> None:
+    def __init__(self, rate: float) -> None:
         super().__init__("neuralphy_bursts", None, [np.complex64], output_items=4 * CHUNK)
         self._bursts: queue.Queue[Array | None] = queue.Queue(2)
-        self._outbox = Outbox()
+        self._outbox, self._sample_rate = Outbox(), rate
+        self.patience = _STALL_SECONDS
+        """Seconds in which a working radio sends all that may be waiting."""
 
-    def put(self, burst: Array | None, seconds: float) -> None:
+    def put(self, burst: Array | None) -> None:
+        if burst is not None:
+            waiting = 3 * len(burst) + 4 * CHUNK
+            self.patience = max(self.patience, _STALL_SECONDS + waiting / self._sample_rate)
         try:
-            self._bursts.put(burst, timeout=seconds)
+            self._bursts.put(burst, timeout=self.patience)
         except queue.Full:
-            raise InputError(f"the radio has taken no burst for {seconds:.0f} s") from None
+            raise InputError(f"the radio has taken no burst for {self.patience:.0f} s") from None
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not self._outbox.size:

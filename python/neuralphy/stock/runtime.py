@@ -139,7 +139,7 @@ class Block(gr.basic_block):
         self.set_relative_rate(*((1, max(1, self._input_items // 2)) if claim else self._rate))
 
     def to_basic_block(self) -> Any:
-        keep_alive(self)
+        _keep_alive(self)
         return super().to_basic_block()
 
     def handle_general_work(
@@ -174,8 +174,8 @@ class SyncBlock(Block):
         return done
 
 
-def keep_alive(block: object) -> None:
-    """Make the flowgraph that is connecting `block` hold it. Call this from `to_basic_block`.
+def _keep_alive(block: object) -> None:
+    """Make the flowgraph that is connecting `block` hold it.
 
     C++ holds a Python block by a bare pointer, and crashes if Python has collected it. `connect`
     does not tell a block who is calling, so the flowgraph is found on the stack.
@@ -184,22 +184,12 @@ def keep_alive(block: object) -> None:
     while frame := frame and frame.f_back:
         if frame.f_globals.get("__name__") == gr.hier_block2.__module__:
             owner = frame.f_locals.get("self")
-            if owner is block:
-                return
-            if isinstance(owner, gr.top_block | HierBlock):
+            if isinstance(owner, gr.top_block):
                 owner.__dict__.setdefault("_neuralphy_blocks", set()).add(block)
                 return
             if owner is not None:
                 break
     _kept_for_ever.add(block)
-
-
-class HierBlock(gr.hier_block2):
-    """A hierarchical block that lives as long as its flowgraph, and so may hold our blocks."""
-
-    def to_basic_block(self) -> Any:
-        keep_alive(self)
-        return self._impl.to_basic_block()
 
 
 def run_to_end(flowgraph: gr.top_block, blocks: Iterable[Block], tick: Callable[[], None]) -> None:

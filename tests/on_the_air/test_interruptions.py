@@ -121,3 +121,4 @@ def test_latin_1_names_work(sent):
     assert Path(f"{name}.out").read_bytes() == sent
     with start("design", "-m", 4, "-o", f"{name}.safetensors") as design:
         assert b"Saved caf" in design.communicate(timeout=60)[0]
+    assert neuralphy("show", f"{name}.safetensors", "-o", f"{name}.png").code == 0

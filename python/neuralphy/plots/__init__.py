@@ -17,6 +17,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 def literal(text: str) -> str:
     """A user's text as matplotlib must be given it, so as to show it unchanged."""
+    text = text.encode(errors="backslashreplace").decode()  # A file's name need not be UTF-8.
     # Dollars would start a formula, and a legend hides a label that starts with an underscore.
     return ("\u200b" if text.startswith("_") else "") + text.replace("$", r"\$")
 

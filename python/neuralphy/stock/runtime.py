@@ -218,7 +218,7 @@ def run_to_end(flowgraph: gr.top_block, blocks: Iterable[Block], tick: Callable[
             raise block.error
 
 
-def _view(capsule: Any, dtype: np.dtype[Any], count: int) -> Array:
+def _view(capsule: Any, dtype: "np.dtype[Any]", count: int) -> Array:
     memory = _memory_at(_capsule_pointer(capsule, None), count * dtype.itemsize, _WRITABLE)
     return np.ndarray(count, dtype, memory)
 

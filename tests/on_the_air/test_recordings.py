@@ -241,6 +241,31 @@ def test_a_recording_is_tuned_and_resampled_only_when_asked(sent, burst):
     assert (read_recording("b").rate, read_recording("b").frequency) == (1e6, 915.3e6)
 
 
+def test_a_baseband_recording_is_tuned_by_an_offset(sent, burst):
+    wide(burst, -300e3).tofile("a")
+    described = "--source-rate", 2.4e6, "--source-frequency", 0
+    assert (
+        neuralphy("rx", "got", "--from", "a", *described, "--rate", 1e6, "--freq", -3e5).code == 0
+    )
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.npy", "a.sigmf-meta", "a.sigmf.gz", "a.sigmf.zip"])
+def test_a_damaged_header_gives_samples_or_a_message(sent, name):
+    wavfile.write("a.wav", 1000, RAMP.view("f4").reshape(-1, 2))
+    np.save("a", RAMP)
+    paths = pair("a", RAMP, [{"sample_start": 0, "frequency": 1e8}], sample_rate=1e6)
+    if name.endswith(("gz", "zip")):
+        archive(name, *paths)
+    whole, rng = np.fromfile(name, np.uint8), np.random.default_rng(0)
+    for _ in range(150):
+        damaged = whole[: rng.choice([len(whole), rng.integers(len(whole))])].copy()
+        places = rng.integers(max(1, len(damaged) if "sigmf" in name else 70), size=2)
+        damaged[places[places < len(damaged)]] = rng.choice([0, 48, 57, 255, rng.integers(256)])
+        damaged.tofile(name)
+        with suppress(InputError, OSError):
+            assert all(chunk.samples.dtype == np.complex64 for chunk in read_recording(name).chunks)
+
+
 def test_a_recording_that_was_retuned_is_followed(sent, burst):
     cut = np.flatnonzero(burst == 0)[800]
     first, second = wide(burst[:cut], 300e3), wide(burst[cut:], -500e3)

@@ -8,7 +8,7 @@ from typing import IO
 
 import click
 
-from neuralphy.cli.listening import Output, Result
+from neuralphy.cli.listening import DEFAULT_TIMEOUT, Output, Result
 from neuralphy.errors import InputError
 from neuralphy.files import writing
 from neuralphy.link import Frame
@@ -16,6 +16,8 @@ from neuralphy.link.assembly import Assembly
 from neuralphy.radio.pipes import pipe_writer
 from neuralphy.radio.recorder import sigmf_recording
 from neuralphy.radio.stream import Chunk, Source
+
+_TIMEOUT_AFTER_A_TAIL = 30.0
 
 
 class ReceivedFile(Result):
@@ -45,6 +47,9 @@ class ReceivedFile(Result):
             if frame.status == "delivered" and not self.finished:
                 self.heard += self._assembly.add(frame.payload)
                 self.finished = self._assembly.finished
+        if self.heard and not self._keep_partial:
+            # Without its start no file can come of this transfer, so another is waited for.
+            self.timeout = DEFAULT_TIMEOUT if self._assembly.began else _TIMEOUT_AFTER_A_TAIL
 
     def conclude(self) -> None:
         assembly = self._assembly

@@ -90,6 +90,11 @@ class Assembly:
         return self._packets - self._best().packets
 
     @property
+    def began(self) -> bool:
+        """Whether the start of a transfer has been heard."""
+        return self._chosen is not None
+
+    @property
     def finished(self) -> bool:
         """Whether all has arrived, or nothing more will."""
         chosen = self._chosen

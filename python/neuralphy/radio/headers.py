@@ -6,6 +6,7 @@ samples have 24 bits, the file was cut short, or it comes through a pipe. It als
 
 import re
 import struct
+import tokenize
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,7 +39,7 @@ def read_header(magic: bytes, file: Readable, name: str) -> Stored | None:
         return _npy(file, name) if magic.startswith(b"\x93NUMPY") else None
     except InputError:
         raise
-    except (struct.error, ValueError):
+    except (struct.error, ValueError, TypeError, SyntaxError, tokenize.TokenError):
         raise InputError(f"{name} has a header that is damaged or cut short") from None
 
 

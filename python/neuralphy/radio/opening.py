@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from neuralphy.errors import InputError, positive
+from neuralphy.errors import InputError, finite, positive
 from neuralphy.radio.address import Address, Soapy, Usrp, ZeroMQ
 from neuralphy.radio.recordings import read_recording
 from neuralphy.radio.stream import MOST_ANTENNAS, Sink, Source, Tuning
@@ -27,9 +27,9 @@ class Description:
     frequency: float | None = None
 
     def __post_init__(self) -> None:
-        for name in "rate", "frequency":
+        for name, check in ("rate", positive), ("frequency", finite):
             if getattr(self, name) is not None:
-                positive(f"--source-{name}", getattr(self, name))
+                check(f"--source-{name}", getattr(self, name))
 
 
 UNDESCRIBED = Description()
@@ -70,7 +70,7 @@ def open_source(
     `patience` is the wait for a pipe to begin.
     """
     with _opened(address, tuning, described, patience) as source:
-        if described.frequency:
+        if described.frequency is not None:
             chunks = (replace(chunk, frequency=None) for chunk in source.chunks)
             source = replace(source, chunks=chunks, frequency=described.frequency, retunings=())
         yield _first_antennas(replace(source, rate=described.rate or source.rate), tuning.antennas)
@@ -82,7 +82,7 @@ def _opened(
     if isinstance(address, Usrp | Soapy):
         from neuralphy.radio.hardware.flowgraph import radio_source
 
-        if described.rate or described.frequency:
+        if (described.rate, described.frequency) != (None, None):
             raise InputError("--source-rate and --source-frequency describe a recording or a pipe")
         return radio_source(_device(address, tuning, transmit=False))
     _refuse_radio_settings(tuning)

@@ -115,34 +115,37 @@ def converted(source: Source, rate: float | None, frequency: float | None) -> So
     What is not asked for is left as it is. What the source does not say of itself is taken to be
     as asked.
     """
-    old_rate = source.rate or rate
-    old_frequency = frequency if source.frequency is None else source.frequency
-    result = replace(source, rate=rate or old_rate, frequency=frequency or old_frequency)
-    centres = [old_frequency or 0.0, *source.retunings]
-    if frequency is None or centres == [frequency]:
-        if result.rate == old_rate:
-            return result
-        frequency = None
-    if old_rate is None or result.rate is None:
+    if source.frequency is None:
+        source = replace(source, frequency=frequency)
+    source = replace(source, rate=source.rate or rate)
+    if frequency is not None and {source.frequency, *source.retunings} != {frequency}:
+        source = _tuned(source, frequency)
+    if rate and source.rate and rate != source.rate:
+        chunks = resampled(source.chunks, Resampler(rate / source.rate))
+        source = replace(source, chunks=chunks, rate=rate)
+    return source
+
+
+def _tuned(source: Source, frequency: float) -> Source:
+    rate, centre = source.rate, source.frequency or 0.0
+    if rate is None:
         raise InputError("tuning needs the samples' rate; give --source-rate")
-    if frequency and all(abs(frequency - centre) >= old_rate / 2 for centre in centres):
+    if all(abs(frequency - each) >= rate / 2 for each in (centre, *source.retunings)):
         raise InputError(
-            f"the samples cover {centres[0] - old_rate / 2:.10g} to "
-            f"{centres[0] + old_rate / 2:.10g} Hz, which leaves out --frequency {frequency:.10g}"
+            f"the samples cover {centre - rate / 2:.10g} to {centre + rate / 2:.10g} Hz, "
+            f"which leaves out --frequency {frequency:.10g}"
         )
-    resampler = None if result.rate == old_rate else Resampler(result.rate / old_rate)
-    chunks = _tuned(source.chunks, frequency, centres[0], old_rate) if frequency else source.chunks
-    chunks = resampled(chunks, resampler) if resampler else chunks
-    return replace(result, chunks=chunks, retunings=() if frequency else source.retunings)
+    chunks = _mixed(source.chunks, frequency, centre, rate)
+    return replace(source, chunks=chunks, frequency=frequency, retunings=())
 
 
-def _tuned(
+def _mixed(
     chunks: Iterator[Chunk], frequency: float, centre: float, rate: float
 ) -> Iterator[Chunk]:
     mixer = Mixer((centre - frequency) / rate)
     for chunk in chunks:
-        if chunk.frequency not in (None, centre):
-            centre = chunk.frequency or 0.0
+        if chunk.frequency is not None and chunk.frequency != centre:
+            centre = chunk.frequency
             mixer = Mixer((centre - frequency) / rate)
         in_band = abs(centre - frequency) < rate / 2
         with np.errstate(all="ignore"):

@@ -25,7 +25,7 @@ DAMAGE = tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFEr
 
 Opened: TypeAlias = tuple[Stored, IO[bytes]]
 
-_MALFORMED = ValueError, TypeError, AttributeError, IndexError, RuntimeError
+_MALFORMED = ValueError, OverflowError, TypeError, AttributeError, IndexError, RuntimeError
 _LARGEST = 1 << 62
 _MOST_METADATA_BYTES = 1 << 30
 _MOST_CHANNELS = 64
@@ -166,7 +166,7 @@ def _stored(metadata: Any, size: int, path: Path) -> Stored:
         return integer(f"{path}: {key}", section.get(key, default), 0, _LARGEST)
 
     datatype, rate = _datatype(fields, path), fields.get("core:sample_rate")
-    rate = None if rate is None else positive(f"{path}: core:sample_rate", rate)
+    rate = None if rate is None else positive(f"{path}: core:sample_rate", float(rate))
     channels = fields.get("core:num_channels", 1)
     channels = integer(f"{path}: core:num_channels", channels, 1, _MOST_CHANNELS)
     stride, offset = datatype.size * channels, count(fields, "core:offset")
@@ -181,7 +181,9 @@ def _stored(metadata: Any, size: int, path: Path) -> Stored:
         seconds, fraction = divmod(index / (rate or 1), 1)
         time = (int(seconds), fraction) if index - start != lost else None
         frequency = capture.get("core:frequency")
-        frequency = None if frequency is None else finite(f"{path}: core:frequency", frequency)
+        frequency = (
+            None if frequency is None else finite(f"{path}: core:frequency", float(frequency))
+        )
         skip = count(capture, "core:header_bytes")
         length = max(0, min((stop - place) * stride, left - skip))
         segments.append(Segment(skip, length, time, frequency))

@@ -36,7 +36,7 @@ class Tuning:
     antennas: int | None = None
 
     def __post_init__(self) -> None:
-        for name, check in ("frequency", positive), ("rate", positive), ("gain", finite):
+        for name, check in ("frequency", finite), ("rate", positive), ("gain", finite):
             if getattr(self, name) is not None:
                 check(f"--{name}", getattr(self, name))
         if self.antennas is not None:

@@ -105,7 +105,7 @@ class Survey:
             )
         tuning = (
             f"--frequency {round(frequency + centre * rate, -3) / 1e6:.10g}e6"
-            if frequency
+            if frequency is not None
             else ("--source-frequency and --frequency")
         )
         return (

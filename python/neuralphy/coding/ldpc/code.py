@@ -73,22 +73,22 @@ class LDPC:
     def encode(self, bits: ArrayLike) -> Array:
         """Zeros and ones (blocks, k) to uint8 (blocks, n), with redundancy version 0."""
         array = _checked(bits, "bits", "k", self.k)
-        blocks = array.reshape(-1, self.k)
-        return self._encoder(blocks.astype(np.uint8, copy=False)).reshape(*array.shape[:-1], self.n)
+        is_bytes = array.dtype == np.uint8
+        if (array.max(initial=0) > 1) if is_bytes else ((array != 0) & (array != 1)).any():
+            raise InputError("bits must be 0 or 1, one to an item; unpack bytes first")
+        blocks = array.reshape(-1, self.k).astype(np.uint8, copy=False)
+        return self._encoder(blocks).reshape(*array.shape[:-1], self.n)
 
     def decode(self, llrs: ArrayLike) -> Array:
         """ln(P(1)/P(0)), (blocks, n), to uint8 bits (blocks, k). A NaN counts as an erasure."""
-        return self._decode(llrs, soft=False).bits
+        return self.decode_soft(llrs, posteriors=False).bits
 
-    def decode_soft(self, llrs: ArrayLike) -> Decoded:
-        """As `decode`, with the posterior LLRs of the sent bits and each block's outcome."""
-        return self._decode(llrs, soft=True)
-
-    def _decode(self, llrs: ArrayLike, soft: bool) -> Decoded:
+    def decode_soft(self, llrs: ArrayLike, posteriors: bool = True) -> Decoded:
+        """As `decode`, with each block's outcome and, unless declined, the posterior LLRs."""
         array = _checked(llrs, "LLRs", "n", self.n)
         with np.errstate(over="ignore"):
             blocks = np.ascontiguousarray(array.reshape(-1, self.n), np.float32)
-        parts = self._decoder(blocks, soft)
+        parts = self._decoder(blocks, posteriors)
         return Decoded(*(part.reshape(array.shape[:-1] + part.shape[1:]) for part in parts))
 
 

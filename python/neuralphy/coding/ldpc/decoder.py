@@ -33,7 +33,7 @@ class Decoded(NamedTuple):
     bits: Array
     """uint8 (blocks, k)."""
     llrs: Array
-    """The posterior LLRs of the sent bits: float32 (blocks, n)."""
+    """The posterior LLRs of the sent bits: float32 (blocks, n), or (blocks, 0) if declined."""
     valid: Array
     """Whether the decoder reached a codeword: bool (blocks,)."""
     iterations: Array

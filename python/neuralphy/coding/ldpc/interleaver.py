@@ -4,6 +4,7 @@ This order is part of the frame format, so it is computed in integers.
 """
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,7 +15,25 @@ _GRID = 1024
 _PROBES = 256
 
 
-def ranked_label_bits(points: Array) -> Array:
+class Interleaver:
+    """The permutation between the codewords of a frame's `blocks` and its sent bits."""
+
+    def __init__(self, blocks: int, graph: Graph, ranked: Sequence[int]) -> None:
+        self._n = graph.n
+        self._sources = _sources(blocks, graph, ranked)
+        self._places = np.empty_like(self._sources)
+        self._places[self._sources] = np.arange(len(self._sources))
+
+    def interleave(self, codewords: Array) -> Array:
+        """(frames * blocks, n) to (frames, blocks * n)."""
+        return codewords.reshape(-1, len(self._sources)).take(self._sources, axis=1)
+
+    def deinterleave(self, sent: Array) -> Array:
+        """The inverse. Any padding after a frame's last bit is dropped."""
+        return sent.take(self._places, axis=1).reshape(-1, self._n)
+
+
+def ranked_label_bits(points: Array) -> tuple[int, ...]:
     """The places in a label, 0 being the most significant, from the best protected to the worst.
 
     A bit's protection is the mean distance from a point to the nearest one where it differs.
@@ -27,7 +46,7 @@ def ranked_label_bits(points: Array) -> Array:
         squares = np.sum((grid - grid[probe]) ** 2, axis=1)
         nearest = np.where(labels != labels[:, probe, None], squares, squares.max()).min(axis=1)
         protection += np.sqrt(nearest).astype(np.int64)
-    return np.argsort(-protection, kind="stable")
+    return tuple(np.argsort(-protection, kind="stable").tolist())
 
 
 def by_need(graph: Graph) -> Array:
@@ -44,7 +63,7 @@ def by_need(graph: Graph) -> Array:
     )
 
 
-def sources(blocks: int, graph: Graph, ranked: Array) -> Array:
+def _sources(blocks: int, graph: Graph, ranked: Sequence[int]) -> Array:
     """For each bit of the frame, in sent order, its index in the codewords (blocks, n)."""
     bits = len(ranked)
     symbols = blocks * graph.n // bits

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from neuralphy.arrays import Array
-from neuralphy.coding.ldpc import interleaver
 from neuralphy.coding.ldpc.code import LDPC, MIN_K, longest_block
+from neuralphy.coding.ldpc.interleaver import Interleaver, ranked_label_bits
 from neuralphy.modem import Modem
 
 
@@ -26,7 +26,7 @@ class SegmentedLDPC:
     def __init__(self, rate: Fraction, modem: Modem) -> None:
         self.rate = rate
         self._longest = longest_block(rate)
-        self._ranked = tuple(interleaver.ranked_label_bits(modem.points))
+        self._ranked = ranked_label_bits(modem.points)
 
     def _sizes(self, k: Any) -> tuple[Any, Any, Any]:
         """The number of blocks, and each block's k and n."""
@@ -39,48 +39,33 @@ class SegmentedLDPC:
         blocks, _, n = self._sizes(k)
         return blocks * n if np.ndim(k) else int(blocks * n)
 
-    def _frame(self, k: int) -> "_Frame":
+    def _parts(self, k: int) -> tuple[int, LDPC, Interleaver]:
         blocks, block_k, n = map(int, self._sizes(k))
-        return _frame(blocks, block_k, n, self._ranked)
+        return blocks, *_code_and_interleaver(blocks, block_k, n, self._ranked)
 
     def encode(self, bits: Array) -> Array:
         """uint8 (frames, k) to uint8 (frames, coded_bits(k))."""
         frames, k = bits.shape
-        frame = self._frame(k)
-        padded = np.zeros((frames, frame.blocks * frame.code.k), np.uint8)
+        blocks, code, interleaver = self._parts(k)
+        padded = np.zeros((frames, blocks * code.k), np.uint8)
         padded[:, :k] = bits
-        return frame.interleave(frame.code.encode(padded.reshape(-1, frame.code.k)))
+        return interleaver.interleave(code.encode(padded.reshape(-1, code.k)))
 
     def decode(self, llrs: Array, k: int) -> Array:
         """ln(P(1)/P(0)), float32 (frames, coded_bits(k)), to uint8 (frames, k)."""
-        frame = self._frame(k)
-        return frame.joined(frame.code.decode(frame.deinterleave(llrs)))[:, :k]
+        blocks, code, interleaver = self._parts(k)
+        return code.decode(interleaver.deinterleave(llrs)).reshape(-1, blocks * code.k)[:, :k]
 
     def decode_soft(self, llrs: Array, k: int) -> tuple[Array, Array]:
         """As `decode`, and the posterior LLRs of the sent bits, in the order of `llrs`."""
-        frame = self._frame(k)
-        decoded = frame.code.decode_soft(frame.deinterleave(llrs))
-        return frame.joined(decoded.bits)[:, :k], frame.interleave(decoded.llrs)
+        blocks, code, interleaver = self._parts(k)
+        bits, posteriors, _, _ = code.decode_soft(interleaver.deinterleave(llrs))
+        return bits.reshape(-1, blocks * code.k)[:, :k], interleaver.interleave(posteriors)
 
 
-class _Frame:
-    """The blocks of one frame, and the permutation between their codewords and the sent bits."""
-
-    def __init__(self, blocks: int, k: int, n: int, ranked: tuple[int, ...]) -> None:
-        self.blocks, self.code = blocks, LDPC(k, n)
-        self._sources = interleaver.sources(blocks, self.code.graph, np.array(ranked))
-        self._places = np.empty_like(self._sources)
-        self._places[self._sources] = np.arange(blocks * n)
-
-    def joined(self, rows: Array) -> Array:
-        """(frames * blocks, length) to (frames, blocks * length)."""
-        return rows.reshape(-1, self.blocks * rows.shape[1])
-
-    def interleave(self, codewords: Array) -> Array:
-        return self.joined(codewords).take(self._sources, axis=1)
-
-    def deinterleave(self, sent: Array) -> Array:
-        return sent.take(self._places, axis=1).reshape(-1, self.code.n)
-
-
-_frame = functools.lru_cache(maxsize=8)(_Frame)
+@functools.lru_cache(maxsize=8)
+def _code_and_interleaver(
+    blocks: int, k: int, n: int, ranked: tuple[int, ...]
+) -> tuple[LDPC, Interleaver]:
+    code = LDPC(k, n)
+    return code, Interleaver(blocks, code.graph, ranked)

@@ -1,0 +1,64 @@
+id: neuralphy_ldpc_decoder
+label: LDPC Decoder
+category: '[NeuralPHY]/Coding'
+flags: [python]
+
+parameters:
+-   id: k
+    label: Information Bits (k)
+    dtype: int
+    default: '8448'
+-   id: n
+    label: Coded Bits (n)
+    dtype: int
+    default: '16896'
+-   id: modem
+    label: Modem
+    dtype: raw
+    default: '"bpsk"'
+    options: ['"bpsk"', '"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"qam-256"', '"gs-16"', '"gs-64"', '"gs-256"']
+-   id: iterations
+    label: Iterations
+    dtype: int
+    default: '50'
+    hide: part
+-   id: length_tag_key
+    label: Length Tag Key
+    dtype: string
+    default: packet_len
+    hide: part
+
+inputs:
+-   domain: stream
+    dtype: float
+-   domain: message
+    id: modem
+    optional: true
+    hide: true
+
+outputs:
+-   domain: stream
+    dtype: byte
+
+asserts:
+-   ${ 12 <= k <= 8448 }
+-   ${ k / 0.95 <= n <= k * (5 if k <= 3840 else 3) }
+-   ${ 1 <= iterations <= 1000 }
+-   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem") }
+
+templates:
+    imports: import neuralphy
+    make: neuralphy.blocks.ldpc_decoder(k=${k}, n=${n}, modem=${modem}, iterations=${iterations}, length_tag_key=${length_tag_key})
+
+documentation: |-
+    Decodes the LDPC code of 5G NR from the Soft Demapper's LLRs, ln(P(1)/P(0)), and gives k bits a block, one a byte. The first LLR must start a block. A block that reaches no codeword is given as it stands, with the tag ldpc_failed on its first bit.
+
+    k and n: k is 12 to 8,448, and the rate k/n is 1/5 to 0.95. Below rate 1/3, k is at most 3,840.
+
+    Modem: the same as the LDPC Encoder's.
+
+    Iterations: the most for one block. The decoder stops sooner at a codeword, or when the block is hopeless.
+
+    Length Tag Key: tags with this key have their value rescaled to the new rate, so a packet must be whole blocks. Other tags move to the start of their block. For packets of any length, use the PDU blocks.
+
+file_format: 1

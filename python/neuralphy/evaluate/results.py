@@ -66,7 +66,10 @@ def estimate(
 
 def write_csv(points: Iterable[Point], path: PathLike, force: bool = False) -> None:
     """A row for each point, under the names of its fields."""
-    with writing(path, force) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with (
+        writing(path, force) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(field.name for field in dataclasses.fields(Point))
         writer.writerows(map(_cell, dataclasses.astuple(point)) for point in points)

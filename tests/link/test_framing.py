@@ -90,7 +90,7 @@ def test_chase_decoding_corrects_uncertain_bits_and_no_others(arguments):
     llrs[1, [3, 77, 190]] *= -2
     decided = (llrs > 0).astype(np.uint8)
     assert not format.codec.unpack(format.mode, decided, 20, numbers)[1].any()
-    read, passed = format.codec.unpack(format.mode, decided, 20, numbers, llrs)
+    read, passed, _ = format.codec.unpack(format.mode, decided, 20, numbers, llrs)
     assert passed.tolist() == [True, False]
     assert read[0] == b"twenty bytes of text"
 

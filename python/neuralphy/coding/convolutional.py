@@ -2,7 +2,6 @@
 
 import functools
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,8 +19,8 @@ _FREE_DISTANCE = 10
 class Convolutional:
     """Constraint length 7, generators (133, 171) in octal, ended by six zeros.
 
-    `rate` is "1/2", "2/3" or "3/4". Each `span` coded bits, and then the remainder, are put in the
-    order that `interleaver` gives for their number.
+    `rate` is "1/2", "2/3" or "3/4". Each `span` coded bits, and then the remainder, are shuffled by
+    `interleaving.golden`.
 
     >>> code = Convolutional("3/4", span=48)
     >>> sent = code.encode(np.ones((1, 30), np.uint8))
@@ -31,7 +30,6 @@ class Convolutional:
 
     rate: str
     span: int
-    interleaver: Callable[[int], Array] = golden
 
     def coded_bits(self, k: Any) -> Any:
         kept = _PUNCTURING[self.rate]
@@ -64,8 +62,8 @@ def _sources(code: Convolutional, k: int) -> Array:
     kept = np.flatnonzero(np.resize(np.array(_PUNCTURING[code.rate], bool), 2 * (k + _TAIL_BITS)))
     rest = len(kept) % code.span
     whole = len(kept) - rest
-    body = kept[:whole].reshape(-1, code.span).take(code.interleaver(code.span), axis=1)
-    return np.concatenate([body.reshape(-1), kept[whole:][code.interleaver(rest)]])
+    body = kept[:whole].reshape(-1, code.span).take(golden(code.span), axis=1)
+    return np.concatenate([body.reshape(-1), kept[whole:][golden(rest)]])
 
 
 def _margins(agreement: Array) -> Array:

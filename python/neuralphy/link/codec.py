@@ -4,7 +4,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -63,14 +63,20 @@ class Headers:
     """For the row of each sound header that has no mode, what it names."""
 
 
-class Codec(ABC):
-    """The bit layer of a frame. By default the data bits are the payload and its CRC-32, scrambled.
+class Unpacked(NamedTuple):
+    payloads: list[bytes]
+    passed: Array
+    """Which of them pass their CRC."""
+    numbers: Array
 
-    Methods take the frames of one mode, and all but the header's take frames of one size.
+
+class Codec(ABC):
+    """The bit layer of a frame: its header, and the data bits that its code is given.
+
+    Methods take the frames of one mode, and `pack` and `unpack` take frames of one size.
     """
 
     max_bytes: int
-    bit_order: ClassVar[Literal["big", "little"]]
 
     @abstractmethod
     def mode(self, modem: Modem, code: str) -> Mode:
@@ -85,6 +91,33 @@ class Codec(ABC):
         """Read headers from their (frames, length) LLRs, for a receiver that holds `modems`."""
 
     @abstractmethod
+    def data_bits(self, mode: Mode, size: Any) -> Any:
+        """How many bits the code is given for `size` bytes. Takes an array too."""
+
+    @abstractmethod
+    def pack(self, mode: Mode, payloads: Sequence[bytes], numbers: Array) -> Array:
+        """The data bits of payloads: uint8 (frames, data_bits)."""
+
+    @abstractmethod
+    def unpack(
+        self, mode: Mode, bits: Array, size: int, numbers: Array, llrs: Array | None = None
+    ) -> Unpacked:
+        """What data bits hold, given the `size` and `numbers` of their headers.
+
+        Given the `llrs` of the bits, those that fail may be Chase decoded, in place.
+        """
+
+    def foreign(self, mode: Mode, sizes: Array, cells: Array) -> dict[int, str]:
+        """For each failed row whose payload's `cells` show another kind of frame, its name."""
+        return {}
+
+
+class CrcCodec(Codec):
+    """The data bits are the payload and its CRC-32, scrambled."""
+
+    bit_order: ClassVar[Literal["big", "little"]]
+
+    @abstractmethod
     def scrambler(self, numbers: Array, length: int) -> Array:
         """The bytes that are XORed with the data, to broadcast against (frames, length)."""
 
@@ -92,11 +125,9 @@ class Codec(ABC):
         return [0] * len(numbers)
 
     def data_bits(self, mode: Mode, size: Any) -> Any:
-        """How many bits the code is given for `size` bytes. Takes an array too."""
         return 8 * (size + CRC_BYTES)
 
     def pack(self, mode: Mode, payloads: Sequence[bytes], numbers: Array) -> Array:
-        """The data bits of payloads: uint8 (frames, data_bits)."""
         joined = b"".join(
             payload + zlib.crc32(payload, seed).to_bytes(CRC_BYTES, "little")
             for payload, seed in zip(payloads, self.crc_seeds(mode, numbers), strict=True)
@@ -107,11 +138,7 @@ class Codec(ABC):
 
     def unpack(
         self, mode: Mode, bits: Array, size: int, numbers: Array, llrs: Array | None = None
-    ) -> tuple[list[bytes], Array]:
-        """The payloads in data bits, and which of them pass their CRC.
-
-        Given the `llrs` of the bits, those that fail are Chase decoded, and `bits` is corrected.
-        """
+    ) -> Unpacked:
         blocks = np.packbits(bits, axis=1, bitorder=self.bit_order)
         blocks ^= self.scrambler(numbers, size + CRC_BYTES)
         payloads = [block.tobytes() for block in blocks[:, :size]]
@@ -119,7 +146,7 @@ class Codec(ABC):
         sent = blocks[:, size:].copy().view("<u4")[:, 0]
         syndromes = np.fromiter(computed, np.uint32, len(blocks)) ^ sent
         if llrs is None or not len(rows := np.flatnonzero(syndromes)):
-            return payloads, syndromes == 0
+            return Unpacked(payloads, syndromes == 0, numbers)
         checks = crc32_checks(size + CRC_BYTES)[:, :: 1 if self.bit_order == "little" else -1]
         bits[rows] ^= chase(llrs[rows], syndromes[rows], checks.reshape(-1))[0]
         return self.unpack(mode, bits, size, numbers)

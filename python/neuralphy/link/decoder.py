@@ -56,7 +56,7 @@ class PayloadDecoder:
         results = self._iterated(frames, reception)
 
         def failed() -> Array:
-            return np.flatnonzero([result.status != "delivered" for result in results])
+            return np.flatnonzero([result.status == "failed" for result in results])
 
         def read_again(rows: Array, reading: Reception) -> None:
             for row, result in zip(rows, self._iterated(frames[rows], reading), strict=True):
@@ -87,8 +87,15 @@ class PayloadDecoder:
             # Interference is first fitted in the second round, so that one is always run.
             again = (now < _PROGRESS * before[:, failed]).any(axis=0) | (round_ < 2)
             again &= round_ < ROUNDS
+            foreign = self._codec.foreign(
+                frames.mode[0], frames.size[failed], reception.symbols[failed]
+            )
+            again[list(foreign)] = False
             ended = self._results(attempt, failed[~again], mean[~again], variance[~again])
             results.update(zip(rows[failed[~again]].tolist(), ended, strict=True))
+            for row, name in foreign.items():
+                result = results[rows[failed[row]]]
+                result.status, result.reason = "foreign", f"it was sent with {name}"
             if not len(failed := failed[again]):
                 break
             refined = None
@@ -122,6 +129,7 @@ class PayloadDecoder:
             labels = np.zeros(noise.shape, np.intp)
 
         payloads, passed = [b""] * count, np.zeros(count, bool)
+        numbers = frames.number.copy()
         posteriors = None if llrs is None or first else np.zeros_like(llrs)
         for size, rows in groups(frames.size.tolist()):
             k = self._codec.data_bits(mode, size)
@@ -134,12 +142,14 @@ class PayloadDecoder:
                 bits, posteriors[rows, :n] = mode.code.decode_soft(llrs[rows, :n], k)
                 if "chase" in self._stages and not mode.is_coded:
                     doubts = llrs[rows, :n]
-            read, passed[rows] = self._codec.unpack(mode, bits, size, frames.number[rows], doubts)
+            unpacked = self._codec.unpack(mode, bits, size, frames.number[rows], doubts)
+            read, passed[rows], numbers[rows] = unpacked
             for row, payload in zip(rows.tolist(), read, strict=True):
                 payloads[row] = payload
             if llrs is not None:
                 sent = mode.labels(bits)
                 labels[rows, : sent.shape[1]] = sent
+        frames = frames.replaced(number=numbers)
         return _Attempt(
             reception, frames, symbols, noise, llrs, labels, payloads, passed, posteriors
         )

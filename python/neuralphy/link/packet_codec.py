@@ -15,7 +15,7 @@ from neuralphy.coding.crc import CRC_BYTES
 from neuralphy.coding.scrambling import lfsr_bits
 from neuralphy.errors import one_of
 from neuralphy.link.batches import groups
-from neuralphy.link.codec import NUMBERS, Codec, Headers, Mode, is_convincing
+from neuralphy.link.codec import NUMBERS, CrcCodec, Headers, Mode, is_convincing
 from neuralphy.models import load, shipped_names
 from neuralphy.modem import Modem
 from neuralphy.modem.standard import COMMON_NAMES
@@ -42,7 +42,7 @@ def scrambling_bits(count: int) -> Array:
     return np.resize(lfsr_bits(0x0003, 0x4A80, 14, 2**15 - 1), count)
 
 
-class PacketCodec(Codec):
+class PacketCodec(CrcCodec):
     """A coded header that names the modem and the code, and payloads of unit power a cell.
 
     A convolutional code is interleaved over the labels of `span` cells.

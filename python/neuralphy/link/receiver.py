@@ -209,9 +209,6 @@ class Receiver:
                 self._unread = self._unread.joined(verdicts.longer)
                 readable += verdicts.readable
                 results += verdicts.ended
-        for result in results:
-            if result.status == "foreign":
-                self._notify(f"cannot read a frame: {result.reason}")
         self.counters.found += len(results)
         if readable:
             known = len(self._reading)
@@ -280,6 +277,8 @@ class Receiver:
         for result in results:
             if timeline.has_rate:
                 result.time = timeline.time_at(result.start)
+            if result.status == "foreign":
+                self._notify(f"cannot read a frame: {result.reason}")
             if result.status == "failed" and timeline.has_gap(result.start, result.length):
                 result.status, result.reason = "dropped", "samples are missing from it"
         for status, count in Counter(result.status for result in results).items():

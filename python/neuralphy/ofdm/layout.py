@@ -1,5 +1,6 @@
 """Where a frame's sync words, pilots and data lie, in the terms of `digital.ofdm_tx`."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -142,6 +143,12 @@ class Layout:
         if first[::2].any() and first[1::2].any():
             raise InputError("sync_word1 must be zero on every second carrier")
         return np.array(words, np.complex64)
+
+
+@functools.cache
+def default_layout() -> Layout:
+    """That of `digital.ofdm_tx`, whose carriers and pilots are those of 802.11a."""
+    return Layout(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, None, None)
 
 
 def _sets(name: str, sets: Any) -> list[list[Any]]:

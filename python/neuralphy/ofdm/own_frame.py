@@ -8,7 +8,7 @@ import numpy as np
 from neuralphy.link.codec import Mode
 from neuralphy.link.packet_codec import HEADER_BITS, frame_version, scrambling_bits
 from neuralphy.ofdm.frame_map import FrameMap, Preamble
-from neuralphy.ofdm.layout import OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, Layout
+from neuralphy.ofdm.layout import PILOT_SYMBOLS, Layout, default_layout
 
 _LONG_PERIODIC_WORDS, _LONG_OTHER_WORDS = 8, 4
 _LONG_WORDS_FROM = 8192  # A place in the scrambling sequence that no header reaches.
@@ -50,7 +50,7 @@ class OwnFrame:
         if version == 1:
             gain = np.clip(1 / float(efficiency), 1, 2) ** 0.5
             return FrameMap(layout, short, short.header_symbols[0], head_gain=gain)
-        payload = _moving_pilots() if layout.has_cells_of(_default_layout()) else layout
+        payload = _moving_pilots() if layout.has_cells_of(default_layout()) else layout
         if efficiency < 1:
             gain = np.clip(0.4 / float(efficiency), 1, 2) ** 0.5
             return FrameMap(layout, long, long.header_symbols[0], payload, gain)
@@ -58,14 +58,9 @@ class OwnFrame:
 
 
 @functools.cache
-def _default_layout() -> Layout:
-    return Layout(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, None, None)
-
-
-@functools.cache
 def _moving_pilots() -> Layout:
     """The default layout, with its pilots five carriers further in each symbol."""
-    fixed = _default_layout()
+    fixed = default_layout()
     carriers = fixed.carriers[fixed.used].tolist()
     pilots = [
         carriers[(_FIRST_PILOT + _PILOT_STEP * symbol) % _PILOT_SPACING :: _PILOT_SPACING]

@@ -9,7 +9,7 @@ from neuralphy.coding import Uncoded
 from neuralphy.coding.crc import CRC_BYTES, chase
 from neuralphy.coding.scrambling import lfsr_bits
 from neuralphy.errors import InputError, integer
-from neuralphy.link.codec import Codec, Headers, Mode, is_convincing
+from neuralphy.link.codec import CrcCodec, Headers, Mode, is_convincing
 from neuralphy.modem import Constellation, Modem
 
 _FIELD_BITS = 12
@@ -50,7 +50,7 @@ _CHECKS = np.array(
 )
 
 
-class StockCodec(Codec):
+class StockCodec(CrcCodec):
     """One header symbol: 12 bits of length, 12 of number and a CRC-8, lowest bit first.
 
     If its `cells` hold fewer bits, stock cuts the header short, and so do we.

@@ -34,12 +34,17 @@ class Acquisition:
             np.vdot(waveform[: self._lag], waveform[self._lag : 2 * self._lag]).real
         )
 
-        self.margin = min(preamble.periodic_words, _MOST_PERIODS) * self._lag
+        self.margin = min(preamble.periodic_words, _MOST_PERIODS) * max(
+            self._lag, layout.fft_len // 2
+        )
         if len(preamble.words) == preamble.periodic_words:
             self.margin //= 2  # A match a period away is nearly as good as the true one.
         self.ahead = len(waveform) + self.margin
         # The first prefix is left out, as the echo of a stronger frame may lie over it.
-        template = waveform[layout.cp_len :] / np.linalg.norm(waveform[layout.cp_len :])
+        # So are most repeats of a period that is short enough to pass for a path.
+        is_short = self._lag < layout.fft_len // 2
+        self._skipped = self._span - 3 * self._lag if is_short else layout.cp_len
+        template = waveform[self._skipped :] / np.linalg.norm(waveform[self._skipped :])
         self._length = len(template)
         band = 1 if preamble.header_is_checked else len(layout.used) / layout.fft_len
         self._freedom = self._length * band
@@ -90,7 +95,7 @@ class Acquisition:
         added, chance = (x.shape[1], _FALSE_MATCHES**2) if together else (1, _FALSE_MATCHES)
         threshold = 1 - special.betaincinv(max(self._freedom - added, 1), added, chance)
         offset, share = self._repeats(x[..., self.margin :][..., : self._span])
-        x = x[..., self._layout.cp_len :]
+        x = x[..., self._skipped :]
         enough = np.maximum(_SURE_MATCH * share, 1.5 * threshold)
         matches, shifts = self._matches(
             x * oscillators(-offset[:, None], x.shape[2]), enough, together

@@ -34,8 +34,10 @@ class Detector:
     def __init__(self, layout: Layout, preamble: Preamble, notch: bool = True) -> None:
         self._lag = lag = preamble.period
         self._notch = notch
-        self._hop = hop = max(hop for hop in range(1, max(lag // 4, 1) + 1) if lag % hop == 0)
-        self._window = (preamble.periodic_words * layout.symbol_len - lag) // hop
+        window = preamble.periodic_words * layout.symbol_len - lag
+        longest = max(lag // 4, window // 16, 1)
+        self._hop = hop = max(hop for hop in range(1, longest + 1) if lag % hop == 0)
+        self._window = window // hop
         self._reach = self._window // 2
         snr = preamble.weakest_snr * len(layout.used) / layout.fft_len
         self._threshold = max(

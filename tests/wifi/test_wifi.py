@@ -165,7 +165,7 @@ def test_later_standards_are_foreign(name):
 
 def test_narrow_channels_have_their_own_rates():
     assert wifi.FrameFormat(4.5, 10e6).mode is wifi.FrameFormat(9).mode
-    with pytest.raises(InputError, match="at 5 MHz are 1.5, 2.25, 3, "):
+    with pytest.raises(InputError, match=r"at 5 MHz are 1\.5, 2\.25, 3, "):
         wifi.FrameFormat(54, 5e6)
     with pytest.raises(InputError, match="20e6, 10e6 or 5e6"):
         wifi.FrameFormat(bandwidth=20)

@@ -26,7 +26,7 @@ _CLEARLY = 4  # Noise hardly ever makes Q this many times as strong as I.
 
 
 class WifiCodec(Codec):
-    """A payload is the PSDU, which ends in its FCS. A packet's number is its scrambler's seed - 1."""
+    """A payload is the PSDU, with its FCS. A packet's number is its scrambler's seed less 1."""
 
     max_bytes = (1 << _LENGTH_BITS) - 1
 

@@ -23,6 +23,7 @@ _LEAST_NOISE = 1e-6
 # An amplifier gives the known symbols another gain than the payload. The squared difference grows
 # with its distortion, so it is taken as this share of the noise.
 _GAIN_MISMATCH = 0.02
+_LEVEL_SPREAD = 0.02  # How far the first pass may have missed the amplitude.
 _SPUR_EVIDENCE = 9.0
 
 
@@ -49,10 +50,9 @@ class Payload(Burst):
         self._spurs = self._fit_spurs(z - np.complex64(mode.points.mean()), 1 + n0)
         z -= self._spurs
 
-        count = self._is_known.sum(axis=1)
-        n0 = _dot(power(z - known) / self._scales, self._is_known) / count + _LEAST_NOISE
+        n0 = self._known_noise(power(z - known) / self._scales)
         level = _dot(power(z) - n0[:, None] * self._scales, self._is_data) / self._cells
-        factor = _gain_correction(level, mode, self._cells, n0, count)[:, None]
+        factor = _gain_correction(level, mode, self._cells, n0, self._is_known.sum(axis=1))[:, None]
         self._correction *= factor
         self._publish(z * factor, n0)
 
@@ -67,29 +67,51 @@ class Payload(Burst):
     def _refine(self, mean: Array, variance: Array) -> None:
         """One Newton step on the likelihood: for the channel, the carrier and the spurs.
 
-        A soft symbol leans toward what was received, so plain expectation maximisation moves only
-        the share `information` of the way. That share is 1 - variance/n0.
+        A soft symbol leans toward what was received. So its `error` is only the share
+        `information` of the noise, and plain expectation maximisation would move only that share
+        of the way. The rest of the noise should be the variance, but that comes from bits that are
+        taken as independent, and is often too large.
         """
-        layout, is_data = self._layout, self._is_data
-        doubt = variance.sum(axis=1, keepdims=True) / self._cells[:, None]
-        error = _dot(power(self.symbols - mean), layout.payload(is_data, self._width)) / self._cells
-        information = error[:, None] / (error[:, None] + doubt + TINY)
-        information = np.maximum(information, _LEAST_INFORMATION)
-        sent, variance = self._known + layout.placed(mean), layout.placed(variance)
+        layout, is_data, cells = self._layout, self._is_data, self._cells
+        doubt = variance.sum(axis=1) / cells
+        error = _dot(power(self.symbols - mean), layout.payload(is_data, self._width)) / cells
+        unexplained = (self._n0 - error).clip(0, doubt)
+        information = np.maximum(error / (error + unexplained + TINY), _LEAST_INFORMATION)[:, None]
+        sent = self._known + layout.placed(mean)
 
         amplitudes = 1 / np.abs(self._correction)
         expected = (sent + self._spurs) * amplitudes
-        y = self._refit(expected, doubt, information)
-        z = equalise(y, self.channel, expected, doubt) / amplitudes
+        y = self._refit(expected, unexplained[:, None], information)
+        z = equalise(y, self.channel, expected, doubt[:, None]) / amplitudes
 
         residual = z - self._spurs - sent
-        n0 = _dot(power(residual) / self._scales, is_data) / self._cells + doubt[:, 0]
-        n0 += _LEAST_NOISE
+        scores = residual * sent.conj()
+        # The mean score is the error of the level, plus an unknown part of the variance.
+        excess = _dot(scores.real, is_data) / cells
+        trust = 1 / (1 + (doubt / _LEVEL_SPREAD) ** 2)
+        scores -= (excess - trust * (excess - unexplained))[:, None] * is_data
         weights = power(sent) * (self._is_known + is_data * information)
-        gains = 1 / self._correction
-        self._follow(gains * (weights + residual * sent.conj() - variance), weights, n0, _FINE_CELL)
-        self._spurs = self._fit_spurs(self._spurs + residual / information, n0 / information[:, 0])
-        self._publish(z * gains * self._correction - self._spurs, n0)
+        gains, noise = 1 / self._correction, error + unexplained + _LEAST_NOISE
+        self._follow(gains * (weights + scores), weights, noise, _FINE_CELL)
+        self._spurs = self._fit_spurs(
+            self._spurs + residual / information, noise / information[:, 0]
+        )
+
+        z = z * gains * self._correction - self._spurs
+        errors = power(z - sent) / self._scales
+        error = _dot(errors, is_data) / cells + _LEAST_NOISE
+        self._publish(z, self._known_noise(errors).clip(error, error + doubt))
+
+    def _known_noise(self, errors: Array) -> Array:
+        """The mean of squared errors at the known symbols; or at the pilots, if clearly more.
+
+        An amplifier distorts the pilots like the payload around them, but hardly the chirps.
+        """
+        pilots = np.s_[:, self._layout.head_length :]
+        count = self._is_known[pilots].sum(axis=1)
+        at_pilots = _dot(errors[pilots], self._is_known[pilots]) / (count + 1.5 * np.sqrt(count))
+        at_all = _dot(errors, self._is_known) / (count + self._layout.head_length)
+        return np.maximum(at_all, at_pilots) + _LEAST_NOISE
 
     def _refit(self, expected: Array, doubt: Array, information: Array) -> Array:
         """Estimate the channel again, and return `y` without the tracked phase."""
@@ -139,6 +161,7 @@ class Payload(Burst):
         return (fit * real[:, None, None] * shapes).sum(axis=1)
 
     def _publish(self, z: Array, n0: Array) -> None:
+        self._n0 = n0
         self.symbols = self._layout.payload(z, self._width)
         self.noise = self._layout.payload(self._scales * n0[:, None], self._width)
 

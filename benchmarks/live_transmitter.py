@@ -1,21 +1,26 @@
 """The transmitter's parts of the live-learning benchmark."""
 
 import time
+from collections import Counter
 
 import numpy as np
 from gnuradio import blocks, gr
 
 from harness import resident_megabytes
-from neuralphy import channels
+from neuralphy import channels, load
 from neuralphy.blocks import channel, learning_rx, learning_tx
 from neuralphy.modem import Constellation, qam
 from neuralphy.modem.metrics import gmi_from_llrs
 from neuralphy.train import autoencoder, over_channel, policy_gradient
+from neuralphy.train.live.receiver import LiveReceiver
+from neuralphy.train.live.transmitter import LiveTransmitter
 
 N0 = 10**-1.83
 CHANNEL_A = channels.channel_a(N0)
 PEAK = 4.0
 TARGET = 0.8
+BACK_OFFS = 0.3, 0.35, 0.4, 0.45, 0.5
+LIVE_LINK = "gain(6), rapp, echo(11, -10), carrier_offset(0.001), awgn(0.03)"
 # (stages, n0 at the output, M, N, peak)
 OTHER_LINKS = [
     ("saleh, iq_imbalance(2, 10), gain(-40), rotation(100), dc(0.02, 0.01)", 3e-6, 32, 2, 3.0),
@@ -68,26 +73,45 @@ def others(report):
         report.ratio(f"M = {m}, N = {n}: {stages[:28]}", *shares, "", at_least=0.99)
 
 
-def live(report, seconds=40):
-    report.section(
-        f"The blocks for {seconds} s, unthrottled, from 64-QAM into channel A at 18.3 dB"
-    )
-    rx = learning_rx("qam-64", PEAK, "tcp://127.0.0.1:*")
-    tx, flowgraph = learning_tx("qam-64", PEAK, rx.address), gr.top_block()
+def received_gmi(points, frames=40):
+    """The bits a symbol through the live link, once its demapper has followed these points."""
+    link, start = channels.parse(LIVE_LINK).stream(1), Constellation(points)
+    tx, rx = LiveTransmitter(start, 2), LiveReceiver(start, 2, lambda _: None, lambda _: None)
+    samples = link.process(np.concatenate([tx.frame(np.arange(64)) for _ in range(frames)]))
+    lessons = [delivery.lesson for delivery in rx.process(samples)]
+    rx.follow(lessons[: frames // 4])
+    rx.follow(lessons[frames // 4 :])
+    return rx.in_use.quality["gmi"]
+
+
+def live(report, seconds=20):
+    report.section(f"The blocks for {seconds} s, unthrottled, from 64-QAM into {LIVE_LINK}")
+    rx = learning_rx("qam-64", address="tcp://127.0.0.1:*")
+    tx, flowgraph = learning_tx("qam-64", address=rx.address), gr.top_block()
     source = blocks.vector_source_b(np.random.default_rng(0).integers(64, size=9999).tolist(), True)
-    flowgraph.connect(source, tx, channel(CHANNEL_A), rx, blocks.null_sink(1))
+    flowgraph.connect(source, tx, channel(LIVE_LINK), rx, blocks.null_sink(1))
     flowgraph.start()
-    sizes = []
+    sizes, counts = [], []
     for _ in range(2):
         time.sleep(seconds / 2)
         sizes.append(resident_megabytes())
-    report.value("payload, both ends at once", rx.nitems_written(0) / seconds / 1e6, "Msym/s")
+        counts.append(Counter(rx.receiver.counters, labels=rx.nitems_written(0)))
     flowgraph.stop()
     flowgraph.wait()
-    status = rx.status()
+    late = counts[1] - counts[0]
+    report.value("labels, both ends at once", late["labels"] / (seconds / 2) / 1e6, "million/s")
     report.value("rounds of training", rx.teacher.rounds)
-    report.value("frames lost or mismatched", status["lost"] + status["mismatched"], at_most=0)
-    report.value("GMI of the saved modem", gmi_share(rx.learned()), at_least=TARGET)
+    report.value(
+        "frames lost or mismatched", counts[1]["lost"] + counts[1]["mismatched"], at_most=0
+    )
+    report.value("frames that failed in the second half", late["failed"], at_most=0)
     report.value(
         "resident memory, growth in the second half", sizes[1] - sizes[0], "MB", at_most=20
     )
+    report.value("GMI of the first points", received_gmi(qam(64).points), "bits")
+    best = {}
+    for name in "qam-64", "gs-64":
+        best[name] = max(received_gmi(scale * load(name).points) for scale in BACK_OFFS)
+        report.value(f"GMI of {name} at its best back-off", best[name], "bits")
+    learned = received_gmi(rx.learned().points)
+    report.value("GMI of the learned points", learned, "bits", at_least=best["qam-64"])

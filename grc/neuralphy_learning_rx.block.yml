@@ -13,6 +13,15 @@ parameters:
     label: Peak Amplitude
     dtype: real
     default: '2.0'
+-   id: samples_per_symbol
+    label: Samples/Symbol
+    dtype: int
+    default: '4'
+-   id: rolloff
+    label: Roll-off
+    dtype: real
+    default: '0.25'
+    hide: part
 -   id: address
     label: Feedback Address
     dtype: string
@@ -63,24 +72,26 @@ outputs:
 asserts:
 -   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem") }
 -   ${ peak > 0 }
+-   ${ 2 <= samples_per_symbol <= 64 }
+-   ${ 0.05 <= rolloff <= 1 }
 
 templates:
     imports: import neuralphy
-    make: neuralphy.blocks.learning_rx(modem=${modem}, peak=${peak}, address=${address}, soft=${soft}, save_path=${save_path}, force=${force}, seed=${seed})
+    make: neuralphy.blocks.learning_rx(modem=${modem}, peak=${peak}, address=${address}, soft=${soft}, save_path=${save_path}, force=${force}, seed=${seed}, samples_per_symbol=${samples_per_symbol}, rolloff=${rolloff})
 
 documentation: |-
-    Demaps the frames of a Learning Transmitter, at one sample a symbol, with any gain, phase and carrier offset. Beside the stream it fits a model of the link, trains better points through that, and offers them to the transmitter. A frame whose points it does not have is dropped and reported, never demapped with others. It loads torch.
+    Decodes the frames of a Learning Transmitter from a radio's samples, with its own matched filter, timing and carrier recovery, and equaliser. Beside the stream it fits a model of the link, trains better points through that, and offers them to the transmitter. A frame whose points it does not have is dropped and reported, never demapped with others. It loads torch.
 
-    First Modem, Peak Amplitude: the same as the transmitter's.
+    First Modem, Peak Amplitude, Samples/Symbol, Roll-off: the same as the transmitter's.
 
     Feedback Address: where offers are published over ZeroMQ. Nothing is encrypted or signed, so keep it on 127.0.0.1 or a network that you trust. Leave it empty to use only the "feedback" port.
 
-    Output: one label a byte, or ln(P(1)/P(0)) of each bit, most significant first. The first item of each frame has the tag frame_number.
+    Output: one label a byte, or ln(P(1)/P(0)) of each bit, most significant first. The first item of each frame has the tag frame_number. A frame that fails its CRC is counted, and still put out, with its errors.
 
     Save As: the points and their decoder are written here on any message to "save", and when the flowgraph stops. A file from an earlier run is kept, and the new one gets a number, unless Replace File is set.
 
     symbols: received symbols, as a PDU for a constellation sink.
 
-    status: a dictionary with frames, lost, mismatched, changes, restarts, since, problem, and the ser, gmi and n0 of the latest known symbols.
+    status: a dictionary with frames, failed, lost, mismatched, changes, restarts, since, problem, and the ser, gmi and n0 of the latest known symbols. first_ser, first_gmi and first_n0 are those before any learning. A Function Probe on "summary" gives the gain as a line of text.
 
 file_format: 1

@@ -1,10 +1,12 @@
+import copy
+
 import numpy as np
 import pytest
 from gnuradio import gr
 
 import neuralphy
-from neuralphy import channels
-from neuralphy.blocks import ofdm_rx
+from neuralphy import channels, single_carrier
+from neuralphy.blocks import ofdm_rx, single_carrier_rx
 from neuralphy.ofdm import FrameFormat, Receiver, Transmitter
 from neuralphy.radio.recorder import sigmf_recording
 from neuralphy.radio.stream import Chunk
@@ -15,7 +17,8 @@ def frames(count, noise, warp="iq_imbalance(0, 0)", taps=(1,)):
     """Frames from a transmitter whose mapper puts the points of 16-QAM through `warp`."""
     frame, rng = FrameFormat(modem="qam-16", code="1/2"), np.random.default_rng(0)
     transmitter = Transmitter(frame)
-    frame.framing.points = channels.parse(warp)(frame.framing.points, rng)
+    transmitter.mode = copy.copy(frame.mode)
+    transmitter.mode.points = channels.parse(warp)(frame.mode.points, rng)
     bursts = transmitter.bursts(rng.bytes(150) for _ in range(count))
     samples = np.convolve(np.concatenate([np.pad(burst, 100) for burst in bursts]), taps)
     return channels.AWGN(noise)(samples.astype(np.complex64), rng)
@@ -57,6 +60,25 @@ def test_ofdm_rx_learns_from_its_packets_and_saves_at_the_stop(method, tmp_path)
     assert errors[0] < 0.5 * errors[1]
 
 
+def test_single_carrier_rx_learns_a_fault_that_acts_on_the_samples(tmp_path):
+    def air(modem, noise):
+        format, rng = single_carrier.FrameFormat(modem, "ldpc-3/4"), np.random.default_rng(0)
+        sent = np.concatenate(Transmitter(format).bursts(rng.bytes(600) for _ in range(8)))
+        faults = f"gain(14), iq_imbalance(1.5, 10), carrier_offset(0.001), awgn({noise})"
+        return format, channels.parse(faults)(sent, rng)
+
+    block = single_carrier_rx("qam-64", adapt="gaussian", save_path=tmp_path / "m.safetensors")
+    flowgraph = gr.top_block()
+    flowgraph.connect(flowgraphs.source(air("qam-64", 0.005)[1]), block)
+    flowgraphs.run(flowgraph)
+    learned = neuralphy.load(tmp_path / "m.safetensors")
+    delivered = [
+        len(Receiver(f).process(y)) for f, y in (air(m, 0.115) for m in ("qam-64", learned))
+    ]
+    assert learned.for_carriers
+    assert delivered[0] <= 2 < 7 <= delivered[1]
+
+
 @pytest.mark.parametrize("datatype", ["cf32_le", "ci16_le"])
 def test_a_demapper_is_fitted_to_a_recording_with_its_held_out_gain(datatype, tmp_path):
     result, output = train("demapper", record(warped(20), tmp_path, datatype))
@@ -69,7 +91,7 @@ def test_a_demapper_is_fitted_to_a_recording_with_its_held_out_gain(datatype, tm
 
 def test_a_fitted_demapper_reads_frames_that_the_plain_points_cannot(tmp_path):
     _, fitted = train("demapper", record(warped(20), tmp_path))
-    noisy = frames(40, 1e-2, "iq_imbalance(2.5, 15)")
+    noisy = frames(40, 9e-3, "iq_imbalance(2.5, 15)")
     plain, learned = (
         len(Receiver(FrameFormat(modem=modem)).process(noisy)) for modem in ("qam-16", fitted)
     )

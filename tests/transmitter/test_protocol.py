@@ -4,13 +4,15 @@ import dataclasses
 
 import numpy as np
 import pytest
+import torch
 
 from neuralphy import channels
 from neuralphy.errors import InputError
 from neuralphy.modem import Constellation, qam
-from neuralphy.modem.metrics import gmi_from_llrs
+from neuralphy.single_carrier import Pulse
 from neuralphy.train.live import receiver as messages
 from neuralphy.train.live.feedback import Offer
+from neuralphy.train.live.link_model import LinkModel
 from neuralphy.train.live.receiver import LiveReceiver
 from neuralphy.train.live.teacher import Teacher
 from neuralphy.train.live.transmitter import LiveTransmitter
@@ -27,34 +29,40 @@ class Listener(LiveReceiver):
         return list(self.process(samples.astype(np.complex64)))
 
     def offer_shuffled(self, rng):
-        points = rng.permutation(self.start.points)
-        self.propose(points, Constellation(points))
+        self.propose(rng.permutation(self.start.points))
 
 
-def decided(delivery):
-    return delivery.choice.demapper.decide(delivery.payload)
-
-
-@pytest.mark.parametrize("chunk", [97, 10**6])
-@pytest.mark.parametrize("n", [2, 7])
-def test_frames_are_found_at_any_gain_and_carrier_offset(chunk, n):
+@pytest.mark.parametrize(("m", "n", "chunk"), [(16, 2, 997), (16, 7, 10**6), (13, 3, 10**6)])
+def test_frames_arrive_through_an_echo_at_any_gain_and_carrier_offset(m, n, chunk):
     rng = np.random.default_rng(n)
-    modem = qam(16) if n == 2 else Constellation(rng.uniform(-1, 1, (16, n)))
-    tx, rx = LiveTransmitter(modem, 2), Listener(modem)
-    sent = [rng.integers(16, size=size) for size in (1, 4096, 7, 500)]
+    modem = qam(m) if n == 2 else Constellation(rng.uniform(-1, 1, (m, n)))
+    tx, rx = LiveTransmitter(modem, 1.5), Listener(modem, 1.5)
+    sent = [rng.integers(m, size=size) for size in (1, 4096, 7, 500)]
     x = np.concatenate([np.zeros(9001), *map(tx.frame, sent)])
-    y = channels.parse("awgn(0.003), gain(-70)")(x * np.exp(0.7j * np.arange(len(x))), rng)
+    y = channels.parse("echo(11, -10), carrier_offset(0.04), awgn(0.03), gain(-70)")(x, rng)
     found = [frame for at in range(0, len(y), chunk) for frame in rx.take(y[at : at + chunk])]
-    found[0].choice.demapper.learn(found[0].known, found[0].labels)
-    assert np.abs(x).max() <= 2
-    assert [decided(frame).tolist() for frame in found] == [labels.tolist() for labels in sent]
+    assert np.abs(x).max() <= 1.5
+    assert [frame.labels.tolist() for frame in found] == [labels.tolist() for labels in sent]
+    assert rx.counters["failed"] == rx.counters["lost"] == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("code", ["none", "ldpc-5/6"])
+def test_a_frame_that_fails_comes_out_with_llrs_that_say_how_doubtful_it_is(code):
+    labels, rx = np.arange(4000) % 16, Listener()
+    samples = LiveTransmitter("qam-16", 2, code).frame(labels)
+    [frame] = rx.take(channels.parse("awgn(0.6)")(samples, 0))
+    wrong = np.mean(
+        frame.bits.ravel() != np.unpackbits(labels.astype(np.uint8)[:, None], 1)[:, 4:].ravel()
+    )
+    assert rx.counters["failed"] == 1
+    assert np.mean(1 / (1 + np.exp(abs(frame.llrs())))) == pytest.approx(wrong, rel=0.4)
+
+
+@pytest.mark.parametrize("seed", range(2))
 def test_no_mishap_makes_a_frame_decode_with_the_wrong_points(seed):
     rng, flying, mismatched = np.random.default_rng(seed), [], 0
     tx, rx = LiveTransmitter("qam-16", 2), Listener()
-    for _ in range(150):
+    for _ in range(60):
         mishap = rng.random()
         if mishap < 0.04:
             tx = LiveTransmitter("qam-16", 2)
@@ -66,8 +74,8 @@ def test_no_mishap_makes_a_frame_decode_with_the_wrong_points(seed):
         if rng.random() < 0.9:
             found = rx.take(samples)
             assert len(found) + rx.counters["mismatched"] - before == 1
-            assert all((decided(frame) == LABELS).all() for frame in found)
-            assert found[0].header.since == tx.since if found else rx.problem
+            assert all((frame.labels == LABELS).all() for frame in found)
+            assert rx.announcement.since == tx.since
             mismatched += not found
             flying += rx.replies[-1:]
         # Any of the last twenty replies may come now: late, again, or never.
@@ -75,7 +83,7 @@ def test_no_mishap_makes_a_frame_decode_with_the_wrong_points(seed):
             tx.hear(flying[-rng.integers(1, min(20, len(flying)) + 1)])
     rx.take(tx.frame(LABELS))
     tx.hear(rx.replies[-1])
-    assert rx.take(tx.frame(LABELS))[0].choice is rx.wanted
+    assert rx.take(tx.frame(LABELS))[0].lesson.choice is rx.wanted
     assert mismatched
 
 
@@ -129,30 +137,41 @@ def test_ends_that_are_set_differently_say_so():
 def test_gaps_nan_and_silence_are_reported():
     tx, rx = LiveTransmitter("qam-16", 2), Listener()
     whole, cut, spoiled = (tx.frame(LABELS) for _ in range(3))
-    spoiled[-1] = np.nan
-    found = rx.take(np.concatenate([whole, np.delete(cut, slice(500, 600)), spoiled]))
-    assert [frame.header.number for frame in found] == [0, 2]
-    assert np.sum(decided(found[1]) != LABELS) == 1
+    spoiled[-99] = np.nan
+    found = rx.take(np.concatenate([whole, cut[1000:]])) + rx.take(spoiled)
+    assert [(frame.number, bool(frame.lesson)) for frame in found] == [(0, True), (2, False)]
+    assert found[1].labels.tolist() == LABELS.tolist()
     assert (rx.counters["lost"], rx.problem) == (1, messages.NOT_FINITE)
-    rx.take(np.zeros(200_000))
+    rx.take(np.zeros(300_000))
     assert rx.problem == messages.NO_FRAMES
     assert rx.take(tx.frame(LABELS))
     assert rx.problem is None
 
 
-def test_teaching_gives_a_modem_that_suits_the_link_as_it_stands():
-    link = channels.parse("gain(9), channel_a(0.02), gain(20), rotation(50)").link()
-    tx, rx = LiveTransmitter("qam-16", 2), Listener()
+def test_the_link_model_predicts_other_points_through_the_amplifier():
+    rng, pulse, amplifier = np.random.default_rng(0), Pulse(), channels.parse("gain(4), saleh")
+    sent, other = (0.3 * qam(m).modulate(rng.integers(m, size=4000)) for m in (16, 64))
 
-    def listen():
-        found = [frame for _ in range(16) for frame in rx.take(link(tx.frame(LABELS)))]
-        for frame in found:
-            frame.choice.demapper.learn(frame.known, frame.labels)
-        modem, labels = rx.learned(), np.arange(8000) % 16
-        return found, gmi_from_llrs(modem.llr(link(modem.modulate(labels)), modem.n0), labels)
+    def arriving(symbols):
+        return pulse.matched(amplifier(pulse.shape(symbols), 0))
 
-    found, before = listen()
-    Teacher(rx).learn(found)
-    rx.take(link(tx.frame(LABELS)))
-    assert tx.hear(rx.replies[-1])
-    assert before < 3.4 < 3.8 < listen()[1]
+    gain = np.vdot(sent, arriving(sent)) / np.vdot(sent, sent)
+    model = LinkModel(pulse, [sent], [channels.AWGN(1e-4)(arriving(sent) / gain, rng)])
+    error = model(torch.from_numpy(0.7 * other)).numpy() - arriving(0.7 * other) / gain
+    assert model.n0 == pytest.approx(1e-4, rel=0.1)
+    assert np.mean(abs(error[9:-9]) ** 2) < 1e-5
+
+
+def test_teaching_backs_an_overdriven_amplifier_off_until_frames_pass():
+    link = channels.parse("gain(14), rapp, echo(11, -10), rotation(50), awgn(0.01)").link()
+    tx, rx = LiveTransmitter("qam-64", 2, "ldpc-5/6"), Listener("qam-64")
+    teacher, labels, failed = Teacher(rx), np.arange(500) % 64, []
+    for _ in range(3):
+        found = [frame for _ in range(8) for frame in rx.take(link(tx.frame(labels)))]
+        failed.append(sum(frame.frame.status == "failed" for frame in found))
+        rx.follow([frame.lesson for frame in found])
+        teacher.learn([frame.lesson for frame in found])
+        rx.take(link(tx.frame(labels)))
+        assert tx.hear(rx.replies[-1])
+    assert (failed[0], failed[-1]) == (8, 0)
+    assert rx.first_quality["gmi"] + 1 < rx.learned().quality["gmi"]

@@ -17,7 +17,7 @@ from neuralphy.train.demappers import OnlineDemapper
 from neuralphy.train.demappers.packets import known_symbols
 
 if TYPE_CHECKING:
-    from neuralphy.ofdm import Packet, Receiver
+    from neuralphy.link import Packet, Receiver
 
 BACKLOG = 4096
 """The most known symbols that wait for the learner. Older ones are skipped."""
@@ -29,6 +29,7 @@ class Adaptation:
     """Gives `block` a "save" input and a "learning" output. Call `start` and `stop` with it.
 
     `adopted` is called, on the learner's thread, with each modem that is better than the last.
+    Given `in_link`, the modem of a packet receiver, only packets in that modem teach it.
     """
 
     def __init__(
@@ -40,9 +41,10 @@ class Adaptation:
         force: bool,
         seed: Seed,
         adopted: Callable[[Modem], None] = lambda modem: None,
+        in_link: Modem | None = None,
     ) -> None:
-        self._rng = np.random.default_rng(seed)
-        self.demapper = OnlineDemapper(modem, self._rng, method)
+        self._rng, self._in_link = np.random.default_rng(seed), in_link
+        self.demapper = OnlineDemapper(modem, self._rng, method, in_link is not None)
         self.saver = ModelSaver(lambda: self.demapper.learned, block.log, save_path, force)
         self._learner = BackgroundLearner(self._learn, block.log, BACKLOG)
         self._adopted = adopted
@@ -59,12 +61,14 @@ class Adaptation:
         force: bool,
         seed: Seed,
     ) -> "Adaptation":
-        """One that keeps the demapper of an OFDM receiver up to date, from `offer_packets`."""
+        """One that keeps the demapper of a packet receiver up to date, from `offer_packets`."""
         adopted = functools.partial(setattr, receiver, "demapper")
-        return cls(block, receiver.demapper, method, save_path, force, seed, adopted)
+        saving = save_path, force
+        return cls(block, receiver.demapper, method, *saving, seed, adopted, receiver.format.modem)
 
     def offer_packets(self, packets: Sequence["Packet"]) -> None:
-        self.offer(*(values[-BACKLOG:] for values in known_symbols(packets)))
+        if own := [packet for packet in packets if packet.mode.modem is self._in_link]:
+            self.offer(*(values[-BACKLOG:] for values in known_symbols(own)))
 
     def restart(self, modem: Modem) -> None:
         """Forget all that was learned, and begin again from `modem`."""

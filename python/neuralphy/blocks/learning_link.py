@@ -10,21 +10,21 @@ from gnuradio import gr
 
 from neuralphy.arrays import Array, Seed
 from neuralphy.blocks.background import BackgroundLearner, ModelSaver
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import byte_vector, bytes_pdu, samples_pdu
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.blocks.return_link import ReturnLink
 from neuralphy.errors import InputError
 from neuralphy.files import PathLike
-from neuralphy.models import Model, ModelLike
+from neuralphy.models import Model, ModelLike, resolve
 from neuralphy.modem.base import bits_for
-from neuralphy.train.live.frames import MAX_PAYLOAD
-from neuralphy.train.live.receiver import Delivery, LiveReceiver
+from neuralphy.stock.outbox import Outbox
+from neuralphy.stock.runtime import Block
+from neuralphy.train.live.protocol import DEFAULT_CODE
+from neuralphy.train.live.receiver import Lesson, LiveReceiver
 from neuralphy.train.live.transmitter import LiveTransmitter
 
 ADDRESS = "tcp://127.0.0.1:5601"
 
-_BUFFER_ITEMS = 1 << 15
+_BUFFER_ITEMS = 1 << 17
 _FRAMES_A_REPORT = 8
 _FRAMES_OF_PATIENCE = 1000
 _FRAME_KEY = pmt.intern("frame_number")
@@ -46,7 +46,7 @@ class _End(Block):
             name, [in_type], [out_type], input_items=_BUFFER_ITEMS, output_items=_BUFFER_ITEMS
         )
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self._outbox = Outbox()
+        self._outbox = Outbox(self)
         self._saver = ModelSaver(self.learned, self.log, save_path, force)
         self.listen("save", self._save_on_message)
 
@@ -81,13 +81,12 @@ class _End(Block):
 
 
 class learning_tx(_End):
-    """One label a byte in; frames of complex samples, none above `peak`, out.
+    """One label a byte in; single-carrier frames, with no sample above `peak`, out.
 
     It starts with `modem`, and takes the points that a `learning_rx` offers over ZeroMQ at
-    `address`, or as PDUs on the port "feedback". The port "points" shows those in use.
+    `address`, or as PDUs on the port "feedback". The port "points" shows those in use. The labels'
+    bits are protected by `code`, and sent with root-raised-cosine pulses.
     """
-
-    most_items = MAX_PAYLOAD
 
     def __init__(
         self,
@@ -96,9 +95,13 @@ class learning_tx(_End):
         address: str = ADDRESS,
         save_path: PathLike | None = None,
         force: bool = False,
+        code: str = DEFAULT_CODE,
+        samples_per_symbol: int = 4,
+        rolloff: float = 0.25,
     ) -> None:
         super().__init__("neuralphy_learning_tx", np.uint8, np.complex64, save_path, force)
-        self.transmitter = LiveTransmitter(modem, peak)
+        self.transmitter = LiveTransmitter(modem, peak, code, samples_per_symbol, rolloff)
+        self.most_items = self.transmitter.most_labels
         self._feedback = ReturnLink(address, sending=False)
         self._show_points = self.publisher("points")
         self._refusal = ""
@@ -143,9 +146,10 @@ class learning_tx(_End):
 class learning_rx(_End):
     """The samples of a `learning_tx` in; one label a byte out, or with `soft` their LLRs.
 
-    `modem` and `peak` are the transmitter's. Beside the stream it learns the link, trains better
-    points and offers them at `address` and on the port "feedback". The first item of each frame has
-    the tag "frame_number". The ports "symbols" and "status" show what arrives and how well.
+    `modem`, `peak` and the pulse are the transmitter's. Beside the stream it learns the link,
+    trains better points and offers them at `address` and on the port "feedback". The first item of
+    each frame has the tag "frame_number". A frame that fails its CRC is counted, and still put
+    out. The ports "symbols" and "status" show what arrives and how well.
     """
 
     def __init__(
@@ -157,23 +161,36 @@ class learning_rx(_End):
         save_path: PathLike | None = None,
         force: bool = False,
         seed: Seed = 0,
+        samples_per_symbol: int = 4,
+        rolloff: float = 0.25,
     ) -> None:
         from neuralphy.train.live.teacher import WINDOW_FRAMES, Teacher
 
         out_type = np.float32 if soft else np.uint8
         super().__init__("neuralphy_learning_rx", np.complex64, out_type, save_path, force)
         rng = np.random.default_rng(seed)
-        self.receiver = LiveReceiver(modem, peak, self._reply, self._say, int(rng.integers(2**63)))
+        self.receiver = LiveReceiver(
+            modem,
+            peak,
+            self._reply,
+            self._say,
+            int(rng.integers(2**63)),
+            samples_per_symbol,
+            rolloff,
+        )
         if soft:
-            bits_for(self.receiver.start.m)
+            bits_for(resolve(modem, "modem").m)
         self.teacher = Teacher(self.receiver, rng)
-        self._soft, self._stopping, self._has_delivered = soft, False, False
+        self._soft, self._stopping = soft, False
+        self._gmi = 0.0
         self._feedback = ReturnLink(address, sending=True)
         self.address = self._feedback.address
         self._send_feedback = self.publisher("feedback")
         self._show_symbols, self._show_status = self.publisher("symbols"), self.publisher("status")
         self._teaching = BackgroundLearner(self._teach, self.log, WINDOW_FRAMES, share=0.7)
-        self._following = BackgroundLearner(self._follow, self.log, WINDOW_FRAMES // 2, share=0.1)
+        self._following = BackgroundLearner(
+            self.receiver.follow, self.log, WINDOW_FRAMES // 2, share=0.1
+        )
 
     def learned(self) -> Model | None:
         return self.receiver.learned()
@@ -181,8 +198,25 @@ class learning_rx(_End):
     def status(self) -> dict[str, Any]:
         """The counters, any problem, and the quality of the modem in use."""
         receiver = self.receiver
-        figures = {"problem": receiver.problem, "since": receiver.header and receiver.header.since}
+        since = receiver.announcement and receiver.announcement.since
+        figures = {"problem": receiver.problem, "since": since}
+        figures |= {f"first_{name}": value for name, value in receiver.first_quality.items()}
         return dict(receiver.counters) | figures | receiver.in_use.quality
+
+    def summary(self) -> str:
+        """What learning has gained, as a line of text for a Function Probe and a label."""
+        status = self.status()
+        if status["problem"] or "first_gmi" not in status:
+            return status["problem"] or "waiting for frames"
+        self._gmi = status.get("gmi", self._gmi)  # New points have not been measured at once.
+        return (
+            f"GMI {status['first_gmi']:.2f} bits a symbol at first, and {self._gmi:.2f} after "
+            f"{status['changes']} changes; "
+            f"{status['failed']:,} of {status['frames']:,} frames failed"
+        )
+
+    def begin_stream(self) -> None:
+        self.receiver.link.flush()
 
     def start(self) -> bool:
         self._stopping = False
@@ -200,20 +234,13 @@ class learning_rx(_End):
 
     def convert(self, items: Array) -> None:
         for delivery in self.receiver.process(items):
-            demapper = delivery.choice.demapper
-            self._teaching.offer(delivery)
-            if self._has_delivered:
-                self._following.offer(delivery)
-            else:
-                # Not even the link's gain is known yet, so this one frame is worth waiting for.
-                self._follow([delivery])
-                self._has_delivered = True
-            payload = delivery.payload
-            offset = self.nitems_written(0) + self._outbox.size
-            self.add_item_tag(0, offset, _FRAME_KEY, pmt.from_long(delivery.header.number))
-            self._outbox.add((demapper.llr if self._soft else demapper.decide)(payload).ravel())
+            if delivery.lesson:
+                self._teaching.offer(delivery.lesson)
+                self._following.offer(delivery.lesson)
+            tag = 0, _FRAME_KEY, pmt.from_long(delivery.number)
+            self._outbox.add(delivery.llrs() if self._soft else delivery.labels, [tag])
             if self.receiver.counters["frames"] % _FRAMES_A_REPORT == 0:
-                self._show_symbols(samples_pdu(payload[:2048]))
+                self._show_symbols(samples_pdu(np.ravel(delivery.frame.symbols)[:2048]))
                 self._show_status(pmt.to_pmt(self.status()))
 
     def _reply(self, feedback: bytes) -> None:
@@ -225,16 +252,10 @@ class learning_rx(_End):
         (self.log.warn if text == self.receiver.problem else self.log.info)(text)
         self._show_status(pmt.to_pmt(self.status()))
 
-    def _follow(self, deliveries: list[Delivery]) -> None:
-        choice = deliveries[-1].choice
-        alike = [delivery for delivery in deliveries if delivery.choice is choice]
-        known, labels = [x.known for x in alike], [x.labels for x in alike]
-        choice.follow(np.concatenate(known), np.concatenate(labels))
-
-    def _teach(self, deliveries: list[Delivery]) -> None:
+    def _teach(self, lessons: list[Lesson]) -> None:
         def go_on(done: float) -> None:
             if self._stopping:
                 raise _Stopped
 
         with contextlib.suppress(_Stopped):
-            self.teacher.learn(deliveries, go_on)
+            self.teacher.learn(lessons, go_on)

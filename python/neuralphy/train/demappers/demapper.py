@@ -64,7 +64,8 @@ class OnlineDemapper:
 
     `method` is "gaussian", a Gaussian for each point, or "elm", an extreme learning machine.
     The `modem` attribute is the ordinary modem that is in use, and `n0` the noise that goes with
-    it. One thread may learn while others demap: the two are swapped together.
+    it. One thread may learn while others demap: the two are swapped together. `in_link` says
+    that the symbols come from a `link.Receiver`, so that what is learned suits one.
 
     >>> labels = np.random.default_rng(0).integers(16, size=500)
     >>> demapper = OnlineDemapper("qam-16")
@@ -75,7 +76,10 @@ class OnlineDemapper:
     True
     """
 
-    def __init__(self, modem: ModelLike, seed: Seed = 0, method: str = "gaussian") -> None:
+    def __init__(
+        self, modem: ModelLike, seed: Seed = 0, method: str = "gaussian", in_link: bool = False
+    ) -> None:
+        self._in_link = in_link
         self.start: Modem = resolve(modem, "modem")
         if self.start.n > MAX_DIMENSIONS:
             raise InputError(
@@ -202,7 +206,7 @@ class OnlineDemapper:
         lost = loss(*candidate, held_out)
         if not lost <= loss(*self._state, held_out):
             return False
-        modem.name, modem.for_carriers = f"{self.start.name}-adapted", self.start.for_carriers
+        modem.name, modem.for_carriers = f"{self.start.name}-adapted", self._in_link
         modem.quality = {"known_symbols": self._window.count, "n0": candidate[1]}
         if modem.has_bits:
             modem.quality["held_out_gmi"] = modem.bits_per_symbol - lost

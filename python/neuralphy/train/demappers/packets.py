@@ -8,7 +8,7 @@ import numpy as np
 from neuralphy.arrays import Array
 
 if TYPE_CHECKING:
-    from neuralphy.ofdm import Packet
+    from neuralphy.link import Packet
 
 # Equalising a faded carrier multiplies its noise, which would swamp the fit.
 _MOST_NOISE = 4

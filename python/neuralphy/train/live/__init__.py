@@ -1,1 +1,1 @@
-"""A link whose points are retrained while it runs. Only the `teacher` module imports torch."""
+"""A link whose points are retrained while it runs. Only the teacher and its model use torch."""

@@ -69,4 +69,5 @@ def starting_modem(modem: ModelLike, peak: float) -> Modem:
             f"{start.name} has M = {start.m} and N = {start.n}"
         )
     sendable(start.points, positive("peak", peak))
-    return start
+    # Coded bits choose the points, so only a power of two of them can be used.
+    return start if start.has_bits else Constellation(start.points[: 1 << start.m.bit_length() - 1])

@@ -88,5 +88,21 @@ def stages(report: Report) -> None:
         )
 
 
+def tones(report: Report) -> None:
+    report.section("Frames with no gaps lost to a tone as strong as they are, at 64 frequencies")
+    for name, format in [
+        ("uncoded qam-64", FrameFormat(modem="qam-64")),
+        ("stock", STOCK),
+        ("qam-64, 3/4", QAM),
+    ]:
+        bursts, rng = our_bursts(format, 20, 96), np.random.default_rng(0)
+        signal, losses = bursts.ravel() / np.sqrt(np.mean(np.abs(bursts) ** 2)), []
+        for frequency in (np.arange(64) + rng.random(64)) / 64 - 0.5:
+            samples = channels.parse(f"tone({frequency}), awgn({10**-3.5})")(signal, rng)
+            losses.append(100 - 5 * len(Receiver(format).process(samples)))
+        report.value(f"{name}: mean", np.mean(losses), "%")
+        report.value(f"{name}: at the worst frequency", max(losses), "%")
+
+
 if __name__ == "__main__":
-    main(stages)
+    main(stages, tones)

@@ -9,22 +9,33 @@ from pathlib import Path
 import click
 import numpy as np
 
-import neuralphy
-from neuralphy.blocks.file_link import Transfer, send
-from neuralphy.channels import AWGN
-from neuralphy.cli.common import FILE, echo_facts, force_option, progress_bar, seed_option
+from neuralphy.blocks.file_link import PACKET_BYTES, Transfer, send
+from neuralphy.channels import AWGN, CarrierOffset, Chain, ClockError, PowerAmplifier
+from neuralphy.cli.common import (
+    FILE,
+    columns_option,
+    echo_facts,
+    force_option,
+    progress_bar,
+    seed_option,
+)
 from neuralphy.errors import InputError, finite
+from neuralphy.evaluate.link_trial import LinkTrial
+from neuralphy.evaluate.threshold import needed_snr
 from neuralphy.files import check_writable, writing
 from neuralphy.models import resolve
-from neuralphy.modem import Modem, qam
-from neuralphy.plots import check_picture_path, literal, new_figure, save_figure
-from neuralphy.plots.modem import draw_regions
+from neuralphy.modem import Modem
+from neuralphy.plots import check_picture_path, save_figure, transmitter
+from neuralphy.single_carrier import FrameFormat
+from neuralphy.single_carrier.predistortion import TrainedTransmitter
 
-_POINTS = 16
-_STEPS = 800
-_SAMPLE_BYTES = 2_000_000
-_NOISY_SNR_DB = 15.0
-_CLEAN_SNR_DB = 40.0
+_AMPLIFIER = PowerAmplifier()
+_CARRIER_OFFSET, _CLOCK_PPM = 0.0005, 20
+_CODE = "ldpc-2/3"
+_STEPS = 1200
+_SAMPLE_BYTES = 1_000_000
+_MEASURED_PACKETS = 100
+_NOISY_SNR_DB, _CLEAN_SNR_DB = 10.5, 40.0
 
 
 @click.command()
@@ -32,20 +43,24 @@ _CLEAN_SNR_DB = 40.0
     "--input",
     "source",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The file to send.  [default: 2 MB of random bytes]",
+    help="The file to send.  [default: 1 MB of random bytes]",
 )
-@click.option("-o", "--output", type=FILE, help="Where to write what arrives.")
+@click.option(
+    "-o", "--output", type=FILE, help="Where to write what arrives. Lost packets are zeros."
+)
 @click.option(
     "--snr-db",
     type=click.FloatRange(-100, 200),
-    help=f"The channel's SNR.  [default: {_NOISY_SNR_DB:g}, or {_CLEAN_SNR_DB:g} with --output]",
+    help="The amplifier's saturated power over the noise in a sample.  "
+    f"[default: {_NOISY_SNR_DB:g}, or {_CLEAN_SNR_DB:g} with --output or --modem]",
 )
 @click.option("--modem", "modem_name", help="A modem to use in place of a newly trained one.")
 @click.option(
     "--picture",
     type=FILE,
-    help="Where to draw the modem.  [default without --input: a new neuralphy-demo.png]",
+    help="Where to draw the result.  [default without --input: a new neuralphy-demo.png]",
 )
+@columns_option
 @seed_option
 @force_option
 def command(
@@ -57,8 +72,8 @@ def command(
     seed: int,
     force: bool,
 ) -> None:
-    """Train a small autoencoder, and send a file through it in a GNU Radio flowgraph."""
-    default_snr_db = _CLEAN_SNR_DB if output else _NOISY_SNR_DB
+    """Train a transmitter through an amplifier, and send a file with it in a flowgraph."""
+    default_snr_db = _CLEAN_SNR_DB if output or modem_name else _NOISY_SNR_DB
     snr_db = finite("--snr-db", default_snr_db if snr_db is None else snr_db)
     if output:
         check_writable(output, force)
@@ -71,7 +86,51 @@ def command(
         if picture.resolve() in [path.resolve() for path in (source, output) if path]:
             raise InputError(f"{picture} is the input or the copy; name another for the picture")
 
-    modem = resolve(modem_name, "modem") if modem_name else _train(seed)
+    modem, rivals = (resolve(modem_name, "modem"), {}) if modem_name else _train(seed)
+    transfer = _send(source, output, modem, snr_db, seed, force)
+    click.echo(
+        f"Sent {transfer.size:,} bytes through the amplifier in a GNU Radio flowgraph, with "
+        f"carrier and clock offsets, at {snr_db:g} dB SNR."
+    )
+    rate = 8e-6 * transfer.size / transfer.seconds
+    lost = f"{transfer.lost:,} of {transfer.packets:,}"
+    echo_facts({"packets lost": lost, "throughput, channel included": f"{rate:.3g} Mbit/s"})
+    if output:
+        damage = "the noise damaged it, and its lost packets are zeros"
+        click.echo(f"Saved {output}; {damage if transfer.lost else 'it arrived with no error'}.")
+    needs = _compare(rivals | {"the learned transmitter": modem}, seed) if rivals else {}
+    if picture and modem.n > 2:
+        click.echo(f"N = {modem.n} has no plane to draw; `neuralphy show` draws its projections.")
+    elif picture:
+        save_figure(transmitter.draw(modem, _AMPLIFIER.link(), needs), picture, force)
+        click.echo(f"Saved {picture}, with the points and the spectrum.")
+
+
+def _air(snr_db: float) -> Chain:
+    offsets = ClockError(_CLOCK_PPM), CarrierOffset(_CARRIER_OFFSET)
+    return Chain(_AMPLIFIER, *offsets, AWGN(10 ** (-snr_db / 10)))
+
+
+def _train(seed: int) -> tuple[TrainedTransmitter, dict[str, TrainedTransmitter]]:
+    # Importing torch takes seconds, which --modem and --help should not wait for.
+    from neuralphy.train.transmitters.end_to_end import TransmitterTraining
+
+    start = time.perf_counter()
+    training = TransmitterTraining(_air(_NOISY_SNR_DB).link(seed), code=_CODE, seed=seed)
+    with progress_bar("Training") as progress:
+        modem = training.learn(_STEPS, progress)
+    click.echo(
+        f"Learned {modem.m} points, a predistorter and a level through an amplifier, from its "
+        f"noisy output alone, in {time.perf_counter() - start:.0f} s."
+    )
+    modem.name = "learned"
+    return modem, training.rivals()
+
+
+def _send(
+    source: Path | None, output: Path | None, modem: Modem, snr_db: float, seed: int, force: bool
+) -> Transfer:
+    code = modem.code if isinstance(modem, TrainedTransmitter) else _CODE
     sample = np.random.default_rng(seed).bytes(_SAMPLE_BYTES)
     with ExitStack() as stack:
         sent = stack.enter_context(source.open("rb")) if source else io.BytesIO(sample)
@@ -79,51 +138,31 @@ def command(
         copy = stack.enter_context(scratch.open("wb")) if scratch else None
         size = max(1, source.stat().st_size if source else len(sample))
         progress = stack.enter_context(progress_bar("Sending"))
-        transfer = send(sent, copy, modem, snr_db, seed, lambda done: progress(done / size))
-
-    click.echo(f"Sent {transfer.size:,} bytes through GNU Radio's noise at {snr_db:g} dB SNR.")
-    facts = {f"symbol error rate, {modem.name}": _error_rate(transfer)}
-    if not source:
-        peer = qam(modem.m)
-        beside = send(io.BytesIO(sample), None, peer, snr_db, seed, lambda done: None)
-        facts[f"symbol error rate, {peer.name}"] = _error_rate(beside)
-    rate = 8e-6 * transfer.size / transfer.seconds
-    echo_facts(facts | {"throughput, noise included": f"{rate:.3g} Mbit/s"})
-    if output:
-        verdict = "the noise damaged it" if transfer.symbol_errors else "it arrived with no error"
-        click.echo(f"Saved {output}; {verdict}.")
-    if picture:
-        _draw(modem, snr_db, seed, picture, force)
+        return send(sent, copy, modem, code, _air(snr_db), seed, lambda done: progress(done / size))
 
 
-def _train(seed: int) -> Modem:
-    start = time.perf_counter()
-    with progress_bar("Training") as progress:
-        modem: Modem = neuralphy.train.autoencoder(
-            _POINTS, snr_db=_NOISY_SNR_DB, steps=_STEPS, seed=seed, progress=progress
-        )
-    click.echo(f"Trained a {_POINTS}-point autoencoder in {time.perf_counter() - start:.1f} s.")
-    return modem
-
-
-def _error_rate(transfer: Transfer) -> str:
-    rate = transfer.symbol_errors / max(1, transfer.symbols)
-    return f"{rate:.3g} ({transfer.symbol_errors:,} of {transfer.symbols:,})"
+def _compare(modems: dict[str, TrainedTransmitter], seed: int) -> dict[str, float]:
+    """Measure and print the SNR that each transmitter needs, from bytes to bytes."""
+    needs = {}
+    with progress_bar("Measuring") as progress:
+        for name, modem in modems.items():
+            trial = LinkTrial(
+                FrameFormat(modem),
+                channel=_AMPLIFIER,
+                packet_bytes=PACKET_BYTES,
+                carrier_offset=_CARRIER_OFFSET,
+                snr_from="saturation",
+            )
+            guess = modem.quality["needed_snr_db"]
+            needs[name] = needed_snr(trial, _MEASURED_PACKETS, guess, 0.15, seed)
+            progress(len(needs) / len(modems))
+    click.echo(
+        "The SNR at which 90% of packets arrive, with one code, receiver and spectrum limit:"
+    )
+    echo_facts({name: f"{snr_db:.1f} dB" for name, snr_db in needs.items()})
+    return needs
 
 
 def _unused_picture_name() -> Path:
     names = (f"neuralphy-demo{f'-{i}' if i > 1 else ''}.png" for i in itertools.count(1))
     return next(path for path in map(Path, names) if not path.exists())
-
-
-def _draw(modem: Modem, snr_db: float, seed: int, picture: Path, force: bool) -> None:
-    if modem.n > 2:
-        click.echo(f"N = {modem.n} has no plane to draw; `neuralphy show` draws its projections.")
-        return
-    figure = new_figure(10, 5.2)
-    for axes, shown in zip(figure.subplots(1, 2), (modem, qam(modem.m)), strict=True):
-        sent = shown.modulate(np.arange(2000) % shown.m)
-        draw_regions(axes, shown, AWGN(shown.n0_at(snr_db))(sent, seed))
-        axes.set_title(f"{literal(shown.name)} at {snr_db:g} dB")
-    save_figure(figure, picture, force)
-    click.echo(f"Saved {picture}, the points and their decision regions.")

@@ -74,6 +74,6 @@ def draw_spectra(axes: Axes, signals: Mapping[str, Array], edge: float | None = 
     for side in (-edge, edge) if edge else ():
         axes.axvline(side, color="0.4", lw=0.8, ls="--")
     axes.set(title="Spectrum", xlabel="cycles a sample", ylabel="dB", xlim=(-0.5, 0.5))
-    axes.set_ylim(-70, 5)
+    axes.set_ylim(-60, 5)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower center", fontsize="small")

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from scipy import optimize
 
 from neuralphy.arrays import Array
+from neuralphy.link.level import DEFAULT_LEVEL
 from neuralphy.models.cascade import Branch, Cascade
 from neuralphy.modem import Modem, qam
 from neuralphy.plots import literal, new_figure
@@ -21,51 +22,54 @@ _BEFORE = "QAM at the same power"
 
 
 def draw(
-    modem: TrainedTransmitter,
+    modem: Modem,
     amplifier: Callable[[Array], Array],
     needed_snr_db: Mapping[str, float] | None = None,
 ) -> Figure:
     """The points, AM/AM, AM/PM and the spectrum, beside QAM with no predistortion.
 
     Both give the amplifier the same mean output, so the picture shows what that power costs QAM.
-    With `needed_snr_db`, bars for those figures take the place of AM/AM and AM/PM.
+    With `needed_snr_db`, those figures take the place of AM/AM and AM/PM.
     """
-    pulse, rng = pulse_of(modem), np.random.default_rng(0)
-    labels = rng.integers(modem.m, size=_SYMBOLS)
-    plain, shaped = (pulse.shape(each.modulate(labels)) for each in (qam(modem.m), modem))
-    driven = modem.predistorter.process(shaped)
+    pulse, peer = pulse_of(modem), qam(modem.m)
+    labels = np.random.default_rng(0).integers(modem.m, size=_SYMBOLS)
+    plain, wanted = (pulse.shape(each.modulate(labels)) for each in (peer, modem))
+    driven = DEFAULT_LEVEL * wanted / wanted.std()
+    if isinstance(modem, TrainedTransmitter):
+        driven = modem.predistorter.process(wanted)
+        # The last section inverts the amplifier. Those before it reshape the signal on purpose.
+        wanted = Cascade(modem.predistorter.cascade.sections[:-1] or [[Branch()]])(wanted)
     after = amplifier(driven)
 
     def undistorted(level: float) -> Array:
         return amplifier(np.float32(level * driven.std()) * plain)
 
-    best = optimize.minimize_scalar(
+    level = optimize.minimize_scalar(
         lambda level: abs(undistorted(level).std() - after.std()),
         bounds=(0.3, 2),
         options={"xatol": 0.005},
-    )
-    # The last section inverts the amplifier. Those before it reshape the signal on purpose.
-    wanted = Cascade(modem.predistorter.cascade.sections[:-1] or [[Branch()]])(shaped)
-    signals = {_BEFORE: (plain, undistorted(best.x)), modem.name: (wanted / wanted.std(), after)}
+    ).x
+    signals = {_BEFORE: (plain, undistorted(level)), modem.name: (wanted / wanted.std(), after)}
 
+    top = ["before", "after", "spectrum"]
     if needed_snr_db:
-        figure = new_figure(12.5, 7.4)
-        axes = figure.subplot_mosaic(
-            [["snr"] * 3, ["before", "after", "spectrum"]], height_ratios=[1, 2]
-        )
-        _draw_needs(axes["snr"], needed_snr_db)
+        figure = new_figure(12.5, 6.2)
+        upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[1, 2.4]).flat
+        _draw_needs(upper.add_subplot(), needed_snr_db)
+        axes = lower.subplot_mosaic([top])
     else:
         figure = new_figure(12.5, 8.2)
-        axes = figure.subplot_mosaic([["before", "after", "spectrum"], ["am", "pm", "spectrum"]])
+        axes = figure.subplot_mosaic([top, ["am", "pm", "spectrum"]])
         draw_conversions(axes["am"], axes["pm"], signals)
-    panels = zip(("before", "after"), (qam(modem.m), modem), signals.items(), strict=True)
-    for index, (panel, points, (name, (_, y))) in enumerate(panels):
-        draw_arrivals(axes[panel], points, labels, pulse.matched(y), name, f"C{index}")
+    for index, (points, (name, (_, y))) in enumerate(
+        zip((peer, modem), signals.items(), strict=True)
+    ):
+        _draw_arrivals(axes[top[index]], points, labels, pulse.matched(y), name, f"C{index}")
     draw_spectra(axes["spectrum"], {name: y for name, (_, y) in signals.items()}, pulse.band_edge)
     return figure
 
 
-def draw_arrivals(
+def _draw_arrivals(
     axes: Axes, modem: Modem, labels: Array, symbols: Array, name: str, colour: str
 ) -> None:
     """`modem`'s points, and the `symbols` that arrive for `labels` when there is no noise."""

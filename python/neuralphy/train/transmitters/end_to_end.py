@@ -152,6 +152,9 @@ class TransmitterTraining:
         shaped = self._survey.shaped(qam(self._m))
         return starts.classical_predistorter(self._survey.classical, shaped)
 
+    def _simulation(self) -> Simulation:
+        return Simulation(self.pulse, self._survey.model, self._survey.classical.after)
+
     def _rates(self, design: Design) -> list[tuple[nn.Module, float]]:
         return [
             (design.level, 0.01),
@@ -168,14 +171,14 @@ class TransmitterTraining:
         steps: int,
         progress: Progress,
     ) -> None:
-        link = Simulation(self.pulse, self._survey.model)
+        link = self._simulation()
         with training():
             optimiser.back_off(link, 4096, 1.5 * self._goal.out_of_band)
             optimiser.train(link, rates, steps, progress)
 
     def _finished(self, optimiser: Optimiser, surprise: float) -> TrainedTransmitter:
         """The modem, within the limit on a link that spills `surprise` times its model's share."""
-        link = Simulation(self.pulse, self._survey.model)
+        link = self._simulation()
         with training():
             spilt = optimiser.back_off(link, 2 * _JUDGED_SYMBOLS, self._goal.out_of_band / surprise)
             needed_db = -10 * math.log10(optimiser.bearable_noise(link, _JUDGED_SYMBOLS))
@@ -213,4 +216,4 @@ def _share_made_up(code: str) -> float:
     These rules are fitted to where the codes fail in white noise. They need only be near.
     """
     redundancy = 1 - float(code_rate(code))
-    return 0.875 * redundancy if code in LDPC_CODES else max(redundancy**1.8, 0.002)
+    return 0.915 * redundancy if code in LDPC_CODES else max(redundancy**1.8, 0.002)

@@ -18,6 +18,7 @@ SYMBOLS = 512
 """The symbols in a row. A row is taken to repeat, so it has no ends."""
 
 _EQUALISER_REACH = 8
+_RECEIVER_PASSBAND, _MOST_HIDDEN = 0.38, 30
 
 
 class Design(nn.Module):
@@ -72,14 +73,25 @@ class Arrival:
 
 
 class Simulation:
-    """Pulse shaping, the converter's limit, a model of the amplifier, and the matched filter."""
+    """Pulse shaping, the converter's limit, a model of the amplifier, and the matched filter.
 
-    def __init__(self, pulse: Pulse, amplifier: Cascade) -> None:
+    `output_filter` is the last filter within that model. Near half the sample rate its loss is
+    likely that of the receiver that measured it, so power that it hides there is counted as spilt.
+    """
+
+    def __init__(self, pulse: Pulse, amplifier: Cascade, output_filter: Array) -> None:
         self._rate = pulse.samples_per_symbol
         length = SYMBOLS * self._rate
         taps = np.roll(np.pad(pulse.taps, (0, length - len(pulse.taps))), -pulse.delay)
         self._response = tensor(np.fft.fft(taps))
-        self._beyond = torch.from_numpy(np.abs(np.fft.fftfreq(length)) > pulse.band_edge).float()
+        frequencies = np.abs(np.fft.fftfreq(length))
+        gains, beyond = (
+            np.abs(np.fft.fft(output_filter, length)) ** 2,
+            frequencies > pulse.band_edge,
+        )
+        losses = np.clip(gains[~beyond].mean() / (gains + 1e-30), 1, _MOST_HIDDEN)
+        weights = beyond * np.where(frequencies > _RECEIVER_PASSBAND, losses, 1)
+        self._beyond = torch.from_numpy(weights).float()
         self._amplifier = TrainableCascade(amplifier).requires_grad_(False)
 
     def __call__(self, design: Design, labels: Tensor) -> Arrival:

@@ -88,6 +88,7 @@ class TransmitterTraining:
         integer("samples_per_symbol", self.pulse.samples_per_symbol, 2, _MOST_SAMPLES_PER_SYMBOL)
         if not -60 <= finite("out_of_band_db", out_of_band_db) < 0:
             raise InputError(f"out_of_band_db must be from -60 to below 0, not {out_of_band_db:g}")
+        self._limit_db = out_of_band_db
         limit = 10 ** ((out_of_band_db - _SPECTRUM_MARGIN_DB) / 10)
         self._goal = Goal(bits_for(self._m) * _share_made_up(code), limit)
         self._rng = np.random.default_rng(seed)
@@ -182,13 +183,18 @@ class TransmitterTraining:
         with training():
             spilt = optimiser.back_off(link, 2 * _JUDGED_SYMBOLS, self._goal.out_of_band / surprise)
             needed_db = -10 * math.log10(optimiser.bearable_noise(link, _JUDGED_SYMBOLS))
+        spilt_db = 10 * math.log10(spilt * surprise)
+        if spilt_db > self._limit_db:
+            raise InputError(
+                f"no level keeps the power out of band within {self._limit_db:g} dB: "
+                f"the pulse and the link give {spilt_db:.1f} dB at best"
+            )
         if needed_db > 60:
             raise InputError(
                 f"the link distorts too much for {self._m} points with the code {self._code}; "
                 "choose fewer points or a stronger code"
             )
         modem = self._modem(optimiser.design)
-        spilt_db = 10 * math.log10(spilt * surprise)
         modem.quality = {"needed_snr_db": needed_db, "out_of_band_db": spilt_db}
         return modem
 

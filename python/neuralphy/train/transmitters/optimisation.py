@@ -9,7 +9,6 @@ import torch
 from scipy import optimize
 from torch import nn
 
-from neuralphy.errors import InputError
 from neuralphy.progress import Progress
 from neuralphy.train.descent import Descent
 from neuralphy.train.transmitters.simulation import Design, Simulation, draw
@@ -62,19 +61,19 @@ class Optimiser:
 
     @torch.no_grad()
     def back_off(self, link: Simulation, symbols: int, limit: float) -> float:
-        """Lower the level, if need be, until the share out of band is at most `limit`. Give it."""
+        """Lower the level until the share out of band is within `limit`, or stops falling.
+
+        That share is returned.
+        """
         labels, _ = draw(self._m, symbols, self._rng)
-        level, least = self.design.level[0], math.inf
-        for _ in range(60):
-            spilt = link(self.design, labels).out_of_band.item()
-            if spilt <= limit:
-                return spilt
-            least = min(least, spilt)
-            level -= min(0.003 + 0.08 * math.log(spilt / limit), 0.2)
-        raise InputError(
-            f"no level keeps the power out of band within {10 * math.log10(limit):.1f} dB: "
-            f"the pulse and the link give {10 * math.log10(least):.1f} dB at best"
-        )
+        level, spilt = self.design.level[0], link(self.design, labels).out_of_band.item()
+        while spilt > limit:
+            step = min(0.003 + 0.08 * math.log(spilt / limit), 0.3)
+            level -= step
+            before, spilt = spilt, link(self.design, labels).out_of_band.item()
+            if not spilt < before * math.exp(-0.3 * step):
+                break
+        return spilt
 
     @torch.no_grad()
     def bearable_noise(self, link: Simulation, symbols: int) -> float:

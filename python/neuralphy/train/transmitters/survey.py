@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 from neuralphy.channels.noise import complex_normal
 from neuralphy.errors import InputError, integer
 from neuralphy.models.cascade import Branch, Cascade
@@ -13,7 +13,7 @@ from neuralphy.modem import Modem
 from neuralphy.single_carrier.predistortion import TrainedTransmitter
 from neuralphy.single_carrier.pulse import Pulse
 from neuralphy.train.amplifiers.identification import MARGIN, identify, nmse_db
-from neuralphy.train.amplifiers.wiener_hammerstein import WienerHammerstein, inverse_curve
+from neuralphy.train.amplifiers.wiener_hammerstein import WienerHammerstein
 from neuralphy.train.transmitters.probing import Link
 from neuralphy.train.transmitters.sounding import Capture, Response, check_noise, exploring_probe
 
@@ -100,9 +100,7 @@ class Survey:
         x = np.concatenate([np.pad(capture.sent, MARGIN, "wrap") for capture in self._captures])
         y = np.concatenate([np.pad(response.samples, MARGIN) for response in responses])
         found = identify(x, y, np.tile(np.pad(np.ones(_PERIOD, bool), MARGIN), len(responses)))
-        taps, pulse = found.classical.after, self._pulse.taps
-        gain = np.linalg.norm(np.convolve(pulse, taps)) / np.linalg.norm(pulse)
-        saturated = gain * inverse_curve(found.classical.curve, np.ones(1), math.inf)[1]
+        saturated = _saturated_amplitude(found.cascade, self._pulse)
         self.classical = found.classical
         self.model = Cascade([*found.cascade.sections, [Branch([1 / saturated])]])
         self.snr_db = 10 * math.log10(saturated**2 / max(responses[-1].noise, 1e-15))
@@ -111,3 +109,10 @@ class Survey:
 def _periodic(cascade: Cascade, period: Array) -> Array:
     margin = cascade.period * cascade.memory
     return cascade(np.pad(period, margin, "wrap"))[margin : margin + len(period)]
+
+
+def _saturated_amplitude(model: Cascade, pulse: Pulse) -> float:
+    """The largest RMS output for a carrier within the peak that sweeps across the symbol rate."""
+    frequencies = np.linspace(-0.5, 0.5, 1024) / pulse.samples_per_symbol
+    outputs = model(np.geomspace(0.01, 1, 48)[:, None] * phasors(frequencies.cumsum()))
+    return float(np.sqrt(np.mean(np.abs(outputs[:, MARGIN:-MARGIN]) ** 2, axis=1).max()))

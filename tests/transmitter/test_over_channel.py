@@ -106,3 +106,9 @@ def test_policy_gradients_learn_to_use_the_peak():
     assert gmi_share(modem, text, 0.5) > 0.6
     assert link.samples == 6400
     assert link.largest <= 1
+
+
+@pytest.mark.parametrize("peak", [1e-30, 1e39])
+def test_a_peak_that_samples_cannot_hold_is_refused_before_anything_is_sent(peak):
+    with pytest.raises(InputError, match="peak is from"):
+        over_channel(lambda x: pytest.fail("a probe was sent"), 4, peak=peak)

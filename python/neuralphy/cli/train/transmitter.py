@@ -20,6 +20,7 @@ from neuralphy.cli.common import (
 from neuralphy.cli.train.measurement_options import checked_picture, output_options, save_picture
 from neuralphy.coding import CODES
 from neuralphy.errors import InputError
+from neuralphy.files import check_model_path
 from neuralphy.models import resolve
 from neuralphy.plots.transmitter import draw
 from neuralphy.radio.loop import radio_loop
@@ -27,6 +28,8 @@ from neuralphy.radio.stream import Tuning
 from neuralphy.single_carrier.pulse import Pulse
 from neuralphy.train.transmitters.end_to_end import MOST_SAMPLES, STEPS, TransmitterTraining
 from neuralphy.train.transmitters.probing import Link
+
+_RIVAL_FILES = "qam-backed-off.safetensors", "qam-predistorted.safetensors"
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,12 @@ class _Radios:
 @click.option("--rolloff", default=0.25, help="The pulse's.")
 @click.option("--samples", default=MOST_SAMPLES, help="The most that are sent through the link.")
 @click.option("--steps", default=STEPS, help="Gradient steps.")
+@click.option(
+    "--save-rivals",
+    is_flag=True,
+    help="Also save QAM at its best back-off and behind a classical predistorter, beside the "
+    "model, as qam-backed-off.safetensors and qam-predistorted.safetensors.",
+)
 @seed_option
 @output_options("transmitter.safetensors")
 @force_option
@@ -79,6 +88,7 @@ def command(
     rolloff: float,
     samples: int,
     steps: int,
+    save_rivals: bool,
     seed: int,
     output: Path,
     picture: Path | None,
@@ -97,6 +107,11 @@ def command(
     neuralphy train transmitter --to usrp --from usrp --frequency 2.45e9 --tx-gain 80 --peak 0.9
     """
     picture = checked_picture(output, picture, force)
+    rival_paths = [output.with_name(name) for name in _RIVAL_FILES if save_rivals]
+    for path in rival_paths:
+        if path == output:
+            raise InputError(f"--save-rivals writes {path}; give the model another name")
+        check_model_path(path, force)
     pulse = Pulse(samples_per_symbol, rolloff)
     with _opened(channel, amplifier, _Radios(**radios), peak, seed) as (link, peak):
         training = TransmitterTraining(link, m, code, out_of_band_db, peak, seed, pulse, samples)
@@ -104,8 +119,13 @@ def command(
             modem = training.learn(steps, progress)
     save_model(modem, output, force)
     click.echo("The SNR needed, by the model of the link:")
-    each = training.rivals() | {modem.name: modem}
+    rivals = training.rivals()
+    each = rivals | {modem.name: modem}
     echo_facts({name: f"{x.quality['needed_snr_db']:.1f} dB" for name, x in each.items()})
+    for path, rival in zip(rival_paths, rivals.values(), strict=False):
+        rival.command = modem.command
+        rival.save(path, force)
+        click.echo(f"Saved {click.format_filename(path)}")
     save_picture(draw(modem, training.amplifier.process), picture, force)
 
 

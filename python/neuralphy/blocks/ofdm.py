@@ -59,8 +59,8 @@ class ofdm_tx(PacketTransmitter, _StockSettings):
 
     With those alone the frame is stock's; a `modem` or a `code` chooses our own, whose modem and
     code can change with each packet. With `burst_tags=False` the samples and tags are stock's too.
-    See `PacketTransmitter` for the ports and tags, and `neuralphy.link.Transmitter` for `level`.
-    `debug_log` logs each packet, and writes no files.
+    See `PacketTransmitter` for the ports and tags, and `neuralphy.link.Transmitter` for `level`
+    and `test_pattern`. `debug_log` logs each packet, and writes no files.
     """
 
     def __init__(
@@ -82,11 +82,12 @@ class ofdm_tx(PacketTransmitter, _StockSettings):
         code: str | None = None,
         level: float | None = None,
         burst_tags: bool = True,
+        test_pattern: bool = False,
     ) -> None:
         carriers = fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols
         stock = *carriers, bps_header, bps_payload, sync_word1, sync_word2, scramble_bits
         format = FrameFormat(*stock, modem, code)
-        transmitter = Transmitter(format, rolloff, level)
+        transmitter = Transmitter(format, rolloff, level, test_pattern)
         super().__init__("ofdm_tx", transmitter, packet_length_tag_key, burst_tags, debug_log)
         self._describe(*stock, format.layout.sync_words)
 

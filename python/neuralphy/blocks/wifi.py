@@ -13,7 +13,7 @@ class wifi_tx(PacketTransmitter):
     """PSDUs, which end in their FCS, to 802.11a/g/p frames at a sample rate of `bandwidth`.
 
     `rate` is in Mb/s at that bandwidth, and `level` is the RMS amplitude, 0.2 by default. See
-    `PacketTransmitter` for the ports and tags.
+    `PacketTransmitter` for the ports and tags, and `neuralphy.link.Transmitter` for `test_pattern`.
     """
 
     def __init__(
@@ -24,9 +24,10 @@ class wifi_tx(PacketTransmitter):
         packet_length_tag_key: str = "packet_length",
         burst_tags: bool = True,
         debug_log: bool = False,
+        test_pattern: bool = False,
     ) -> None:
         self._wifi = FrameFormat(rate, bandwidth)
-        transmitter = Transmitter(self._wifi, _WINDOW, level)
+        transmitter = Transmitter(self._wifi, _WINDOW, level, test_pattern)
         super().__init__("wifi_tx", transmitter, packet_length_tag_key, burst_tags, debug_log)
 
     def set_rate(self, rate: float) -> None:

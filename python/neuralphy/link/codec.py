@@ -77,6 +77,8 @@ class Codec(ABC):
     """
 
     max_bytes: int
+    numbers = NUMBERS
+    """A receiver learns a packet's number modulo this."""
 
     @abstractmethod
     def mode(self, modem: Modem, code: str) -> Mode:

@@ -10,6 +10,7 @@ from neuralphy.errors import InputError
 from neuralphy.link.batches import batches, groups, size_class
 from neuralphy.link.codec import NUMBERS, Mode
 from neuralphy.link.level import DEFAULT_LEVEL as DEFAULT_LEVEL
+from neuralphy.link.pattern import pattern_payload
 from neuralphy.link.waveform import Format
 from neuralphy.memory import reuse_freed_memory
 from neuralphy.models import ModelLike, resolve
@@ -22,7 +23,8 @@ class Transmitter:
     `level` is the payload's RMS amplitude; a burst whose I or Q would then pass ±1 is turned down
     as a whole. The default is 0.2, but stock's own scale for the stock frame. `rolloff` is the
     length of the raised-cosine flanks of each OFDM symbol, as in `digital.ofdm_tx`.
-    `modem` and `code` start as the format's, and can be set between packets.
+    `modem` and `code` start as the format's, and can be set between packets. With
+    `test_pattern`, each packet gives only its size, and `pattern_payload` is sent in its place.
 
     >>> from neuralphy.ofdm import FrameFormat
     >>> transmitter = Transmitter(FrameFormat(modem="qpsk", code="1/2"))
@@ -33,8 +35,15 @@ class Transmitter:
     560
     """
 
-    def __init__(self, format: Format, rolloff: int = 0, level: float | None = None) -> None:
+    def __init__(
+        self,
+        format: Format,
+        rolloff: int = 0,
+        level: float | None = None,
+        test_pattern: bool = False,
+    ) -> None:
         self.format, self.mode, self.number = format, format.mode, 0
+        self.test_pattern = test_pattern
         self._modulator = format.modulator(rolloff, level)
         self._resolved = functools.lru_cache(maxsize=64)(lambda modem: resolve(modem, "modem"))
         reuse_freed_memory()
@@ -80,6 +89,9 @@ class Transmitter:
             lengths[rows] = format.samples(size, mode)
         numbers = (self.number + np.arange(len(packets))) % NUMBERS
         self.number = (self.number + len(packets)) % NUMBERS
+        if self.test_pattern:
+            heard_as = (numbers % format.codec.numbers).tolist()
+            packets = list(map(pattern_payload, heard_as, map(len, packets)))
 
         bursts: dict[int, Array] = {}
         for rows in batches(zip(modes, size_class(lengths).tolist(), strict=True), lengths):

@@ -70,6 +70,7 @@ class StockCodec(CrcCodec):
                 f"the first set of occupied_carriers holds {room}"
             )
         self._sent = min(room, _HEADER_BITS)
+        self.numbers = 1 << min(max(room - _FIELD_BITS, 0), _FIELD_BITS)
         self.header_is_checked = self._sent == _HEADER_BITS
         self._checked = (1 << max(self._sent - 2 * _FIELD_BITS, 0)) - 1
         self._header_mask = lfsr_bits(_SCRAMBLER_MASK, _HEADER_SEED * bool(scramble), 7, room)

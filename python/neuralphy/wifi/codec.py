@@ -29,6 +29,7 @@ class WifiCodec(Codec):
     """A payload is the PSDU, with its FCS. A packet's number is its scrambler's seed less 1."""
 
     max_bytes = (1 << _LENGTH_BITS) - 1
+    numbers = _SEEDS
 
     def mode(self, modem: Modem, code: str) -> Mode:
         for mode in MODES.values():

@@ -18,7 +18,7 @@ from neuralphy.models import ModelLike
 from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import Block
 
-_BATCH_SAMPLES = 1 << 19
+_BATCH_SAMPLES = 1 << 20
 _OUTPUT_BYTES = 1 << 18  # A tagged-stream block downstream needs a whole packet in the buffer.
 _SHOWN_SYMBOLS = 1024
 _PORTS = "pdus", "symbols", "channel", "counters", "frames"

@@ -44,6 +44,7 @@ class Acquisition:
         # So are most repeats of a period that is short enough to pass for a path.
         is_short = self._lag < layout.fft_len // 2
         self._skipped = self._span - 3 * self._lag if is_short else layout.cp_len
+        self._tonal = self._skipped * is_short  # Those repeats look like tones, too.
         template = waveform[self._skipped :] / np.linalg.norm(waveform[self._skipped :])
         self._length = len(template)
         band = 1 if preamble.header_is_checked else len(layout.used) / layout.fft_len
@@ -65,7 +66,7 @@ class Acquisition:
         frames.dc = x[..., self.margin :].mean(axis=2)
         x -= frames.dc[..., None]
         if self._tones:
-            frames.has_tone = self._tones.cancel_in_preamble(x, self.margin)
+            frames.has_tone = self._tones.cancel_in_preamble(x, self.margin + self._tonal)
         frames.gain = (energy(x[..., self.margin :]) / self.ahead + np.float32(TINY)) ** -0.5
         x *= frames.gain[..., None]
 

@@ -174,6 +174,14 @@ class SyncBlock(Block):
         return done
 
 
+class HierBlock(gr.hier_block2):
+    """A hierarchical block that lives as long as its flowgraph, and so may hold our blocks."""
+
+    def to_basic_block(self) -> Any:
+        _keep_alive(self)
+        return self._impl.to_basic_block()
+
+
 def _keep_alive(block: object) -> None:
     """Make the flowgraph that is connecting `block` hold it.
 
@@ -184,7 +192,9 @@ def _keep_alive(block: object) -> None:
     while frame := frame and frame.f_back:
         if frame.f_globals.get("__name__") == gr.hier_block2.__module__:
             owner = frame.f_locals.get("self")
-            if isinstance(owner, gr.top_block):
+            if owner is block:
+                return
+            if isinstance(owner, gr.top_block | HierBlock):
                 owner.__dict__.setdefault("_neuralphy_blocks", set()).add(block)
                 return
             if owner is not None:

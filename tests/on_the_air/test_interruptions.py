@@ -12,18 +12,13 @@ import sigmf
 
 from neuralphy.radio.recorder import sigmf_recording
 from neuralphy.radio.stream import Chunk
-from support.commands import neuralphy, start
+from support.commands import limit_files_to, neuralphy, start
 
 
 def valid_recording(name):
     recording = sigmf.sigmffile.fromfile(name)
     recording.validate()
     return recording
-
-
-def limit_files_to(size):
-    """Writing past the limit fails as it does on a full disk, after writing what fits."""
-    return f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])

@@ -324,6 +324,7 @@ def test_tx_pipes_into_rx(sent):
             lambda x: (np.random.default_rng(0).normal(size=x.size * 2) / 141).astype("f4"),
             "-40.0 dBFS",
         ),
+        (lambda x: np.random.default_rng(0).permutation(x.reshape(-1, 80)), "fills the band"),
         (wide, "give --source-rate"),
     ],
 )

@@ -51,3 +51,8 @@ def start(*arguments, after="", **options):
             yield process
         finally:
             process.kill()
+
+
+def limit_files_to(size):
+    """Writing past the limit fails as it does on a full disk, after writing what fits."""
+    return f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"

@@ -63,9 +63,13 @@ class Listener:
     """Receives until the samples end, the result is finished, a silence, or a signal.
 
     An output that fails, as on a full disk, is left out from then on, and the others go on.
+    If the result `only_measures`, the reception was for that output, and ends with it.
     """
 
-    def __init__(self, receiver: Receiver, result: Result, others: Sequence[Output]) -> None:
+    def __init__(
+        self, receiver: Receiver, result: Result, others: Sequence[Output], only_measures: bool
+    ) -> None:
+        self._only_measures = only_measures
         self.faults: list[str] = []
         self._receiver, self._result = receiver, result
         self._outputs = [*others, result]
@@ -93,8 +97,7 @@ class Listener:
     def _is_over(self) -> bool:
         if self._result not in self._working or self._result.finished:
             return True
-        # With no result but the figures, the reception was for the output that has failed.
-        return type(self._result) is Result and len(self._working) < len(self._outputs)
+        return self._only_measures and len(self._working) < len(self._outputs)
 
     def _hand_out(self, chunk: Chunk) -> None:
         for output in list(self._working):

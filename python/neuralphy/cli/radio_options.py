@@ -7,7 +7,9 @@ from neuralphy.radio.opening import Description
 
 link_place_options = stacked(
     click.option("--frequency", "--freq", type=float, help="The link's, in Hz. A radio needs it."),
-    click.option("--rate", type=float, show_default="1e6", help="The link's samples a second."),
+    click.option(
+        "--rate", type=float, show_default="1e6; Wi-Fi's 20e6", help="The link's samples a second."
+    ),
 )
 
 antennas_option = click.option(

@@ -1,7 +1,6 @@
 """`neuralphy rx`."""
 
 import functools
-import math
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,21 +11,21 @@ from neuralphy import signals
 from neuralphy.cli.common import FILE, force_option
 from neuralphy.cli.link_figures import LinkFigures
 from neuralphy.cli.link_options import LinkOptions, link_options
+from neuralphy.cli.link_source import link_source
 from neuralphy.cli.listening import Listener, Output, Patience, Result
 from neuralphy.cli.option_groups import gathered
 from neuralphy.cli.radio_options import antennas_option, description_options, tuning_options
 from neuralphy.cli.rx_outputs import ReceivedFile, Recording
+from neuralphy.cli.rx_wifi import Capture, FrameList, is_capture
 from neuralphy.errors import InputError
 from neuralphy.files import check_writable
 from neuralphy.link import Receiver
 from neuralphy.radio.address import ADDRESSES, Address, parse_address
 from neuralphy.radio.link import why_nothing_came
-from neuralphy.radio.opening import Description, open_source
+from neuralphy.radio.opening import Description
 from neuralphy.radio.recorder import recording_files
-from neuralphy.radio.resampling import converted
 from neuralphy.radio.sigmf_files import sigmf_pair
-from neuralphy.radio.stream import DEFAULT_RATE, Source, Tuning
-from neuralphy.radio.survey import Survey
+from neuralphy.radio.stream import Tuning
 
 _STANDARD_OUTPUT = Path("-"), Path("/dev/stdout")
 
@@ -67,59 +66,58 @@ def command(
 
     An incomplete file is not written: the missing bytes are listed, and the exit status is 1.
     With no OUTPUT, any of our frames are counted, measured and, with --record, marked.
+    With --waveform wifi, frames are listed, and OUTPUT gets them all if it is NAME.pcap or -.
     Given --rate or --frequency, a recording is resampled or tuned to them.
 
     \b
       neuralphy rx photo.jpg --from burst.sigmf-meta
       neuralphy rx photo.jpg --from usrp --frequency 2.45e9 --record air.sigmf-meta
+      neuralphy rx frames.pcap --waveform wifi --from soapy:hackrf --frequency 2.437e9
     """
     address = parse_address(from_, reading=True)
     path = None if output in _STANDARD_OUTPUT else output
     _check_outputs([path, *(recording_files(record) if record else [])], address, force)
+    captures = link.is_wifi and is_capture(path)
     # It is built before a radio starts, which would overflow meanwhile.
     build = functools.partial(Receiver, link.format(), estimator)
     receiver = build(antennas=tuning.antennas or 1)
 
     with signals.held(), ExitStack() as files:
-        result = ReceivedFile(path, keep_partial, force, files) if output else Result()
-        with ExitStack() as radio:
-            with signals.allowed():
-                raw = radio.enter_context(
-                    open_source(address, tuning, described, patience.wait or math.inf)
-                )
-            if raw.antennas != receiver.antennas:
-                receiver = build(antennas=raw.antennas)
-            survey = Survey(raw, until=lambda: receiver.counters.delivered > 0)
-            link_rate = tuning.rate or (DEFAULT_RATE if raw.settings else None)
-            source = converted(survey.source, link_rate, tuning.frequency)
-            click.echo(_reading(from_, raw, source), err=True)
+        with link_source(from_, link, tuning, described, patience.wait) as (source, survey):
+            if source.antennas != receiver.antennas:
+                receiver = build(antennas=source.antennas)
             if source.rate:
                 receiver.set_sample_rate(source.rate)
+            survey.until = lambda: receiver.counters.delivered > 0
+
+            result: Result
+            if captures:
+                result = Capture(path, source, force, files) if output else FrameList(source)
+            else:
+                result = (
+                    ReceivedFile(path, link, keep_partial, force, files) if output else Result()
+                )
             others: list[Output] = [LinkFigures(receiver, source.rate)]
             if record:
                 note = f"Received by neuralphy rx: {link}"
                 others.append(Recording(record, note, source, force, files))
-            listener = Listener(receiver, result, others)
+            listener = Listener(receiver, result, others, only_measures=output is None)
             listener.listen(source, patience)
+
         stopped_by = list(listener.faults)
         listener.conclude()
         if not receiver.counters.delivered:
-            advice = " ".join([*survey.report(), f"The receiver expects {link}."])
+            nothing = f"{why_nothing_came(receiver, from_)}. {' '.join(survey.report())}"
             raise InputError(
-                "; ".join([*stopped_by, f"{why_nothing_came(receiver, from_)}. {advice}"])
+                "; ".join(
+                    [
+                        *stopped_by,
+                        f"{nothing} The receiver expects {link}; see --waveform and --modem.",
+                    ]
+                )
             )
         if listener.faults:
             raise InputError("; ".join(listener.faults))
-
-
-def _reading(name: str, raw: Source, source: Source) -> str:
-    def facts(each: Source) -> list[str]:
-        rate = [f"{each.rate:.10g} samples/s"] if each.rate else []
-        return rate + ([f"centred on {each.frequency:.10g} Hz"] if each.frequency else [])
-
-    given = [raw.datatype or "", f"{raw.antennas} antennas" * (raw.antennas > 1), *facts(raw)]
-    line = ", ".join(filter(None, [f"Reading {name}", *given]))
-    return line if facts(raw) == facts(source) else f"{line}; as {', '.join(facts(source))}"
 
 
 def _check_outputs(paths: Iterable[Path | None], source: Address, force: bool) -> None:

@@ -8,6 +8,7 @@ from typing import IO
 
 import click
 
+from neuralphy.cli.link_options import LinkOptions
 from neuralphy.cli.listening import DEFAULT_TIMEOUT, Output, Result
 from neuralphy.errors import InputError
 from neuralphy.files import writing
@@ -27,9 +28,14 @@ class ReceivedFile(Result):
     """
 
     def __init__(
-        self, path: Path | None, keep_partial: bool, force: bool, files: ExitStack
+        self,
+        path: Path | None,
+        link: LinkOptions,
+        keep_partial: bool,
+        force: bool,
+        files: ExitStack,
     ) -> None:
-        self._keep_partial = keep_partial
+        self._link, self._keep_partial = link, keep_partial
         # Closing this stack puts the file in its place. An exception through it removes the file.
         self._file = files.enter_context(ExitStack())
         if path is None:
@@ -45,7 +51,7 @@ class ReceivedFile(Result):
     def take_frames(self, frames: list[Frame]) -> None:
         for frame in frames:
             if frame.status == "delivered" and not self.finished:
-                self.heard += self._assembly.add(frame.payload)
+                self.heard += self._assembly.add(self._link.packet(frame.payload))
                 self.finished = self._assembly.finished
         if self.heard and not self._keep_partial:
             # Without its start no file can come of this transfer, so another is waited for.
@@ -60,6 +66,8 @@ class ReceivedFile(Result):
             return
         if assembly.strangers:
             fault += f" ({assembly.strangers:,} other packets were not of this file)"
+        if self._link.is_wifi and not self.heard:
+            fault += ". To capture other stations' frames, name the output NAME.pcap"
         if self._keep_partial and assembly.received:
             try:
                 if not assembly.write_past_gaps():

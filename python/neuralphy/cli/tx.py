@@ -1,5 +1,6 @@
 """`neuralphy tx`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -28,6 +29,7 @@ from neuralphy.radio.writers import files_written
 @click.option(
     "--code", type=click.Choice(CODES), show_default=DEFAULT_CODE, help="The error correction."
 )
+@click.option("--data-rate", type=float, show_default="the lowest", help="Wi-Fi's, in Mb/s.")
 @click.option("--packet-size", default=1024, help="Bytes a packet, of which 16 are our header.")
 @click.option("--repeat", type=click.IntRange(1), default=1, help="Passes through the file.")
 @click.option(
@@ -47,6 +49,7 @@ def command(
     to: str,
     link: LinkOptions,
     code: str | None,
+    data_rate: float | None,
     packet_size: int,
     repeat: int,
     level: float | None,
@@ -64,8 +67,10 @@ def command(
       neuralphy tx photo.jpg --to usrp:type=b200 --frequency 2.45e9 --gain 60 --repeat 3
     """
     address = parse_address(to)
-    frame = link.format(code)
-    if frame.checked_size(packet_size) < END_BYTES:
+    tuning = replace(tuning, rate=link.sample_rate(tuning.rate))
+    frame = link.format(code, data_rate, tuning.rate)
+    frame.checked_size(packet_size + len(link.payload(b"")))
+    if packet_size < END_BYTES:
         raise InputError(f"--packet-size must be at least {END_BYTES}, not {packet_size}")
     transmitter = Transmitter(frame, level=level)
     sender = Sender(file.fileno(), packet_size, repeat)
@@ -74,16 +79,18 @@ def command(
 
     description = f"neuralphy frames: {link}, code {frame.code}"
     with open_sink(address, tuning, datatype, description, positive("--wait", wait), force) as sink:
-        packets = _send(sender, repeat, transmitter, sink)
+        packets = _send(sender, repeat, link, transmitter, sink)
     click.echo(f"Sent {sender.sent:,} bytes in {packets:,} packets to {to}", err=True)
 
 
-def _send(sender: Sender, passes: int, transmitter: Transmitter, sink: Sink) -> int:
+def _send(
+    sender: Sender, passes: int, link: LinkOptions, transmitter: Transmitter, sink: Sink
+) -> int:
     packets = 0
     with progress_bar("Sending") as progress:
         for batch in sender.batches():
             try:
-                send(transmitter, batch, sink)
+                send(transmitter, map(link.payload, batch), sink)
             except BrokenPipeError as error:
                 if sender.sent_once:
                     break  # A receiver leaves as soon as it has the whole file.

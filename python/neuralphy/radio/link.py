@@ -38,7 +38,7 @@ def receive(receiver: Receiver, chunks: Iterable[Chunk]) -> Iterator[list[Packet
 def why_nothing_came(receiver: Receiver, source: str) -> str:
     if receiver.counters.foreign:
         why = receiver.notices[-1] if receiver.notices else "they are of another kind"
-        return f"no frame from {source} could be read: {why}; see --modem"
+        return f"no frame from {source} could be read: {why}"
     if found := receiver.counters.found:
         return f"{found:,} signals from {source} looked like frames, but none could be read"
     return f"no frame was found in the samples from {source}"

@@ -15,17 +15,18 @@ _MOST_CLIPPED = 0.01
 _ABSURD = 1e12  # Integers that are read as floats give values past this, and NaN.
 _ABOVE_FLOOR = 4.0
 _OFDM_WIDTH = 53 / 64
+_CENTRED, _FILLED = 0.03, 0.72
 
 
 class Survey:
-    """Measures the level, the clipping and the spectrum of a source, `until` a frame has been read.
+    """Measures the level, the clipping and the spectrum of a source, `until()` is true.
 
     `source` is the same source, to be read in the original's place.
     """
 
-    def __init__(self, source: Source, until: Callable[[], bool]) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = replace(source, chunks=self._watch(source.chunks))
-        self._until = until
+        self.until: Callable[[], bool] = lambda: False
         self._count = self._values = self._clipped = self._invalid = 0
         self._energy = self._peak = 0.0
         self._spectrum = np.zeros(_BINS)
@@ -57,7 +58,7 @@ class Survey:
 
     def _watch(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         for chunk in chunks:
-            if chunk.count and not self._until():
+            if chunk.count and not self.until():
                 self._add(chunk.samples)
             yield chunk
 
@@ -97,6 +98,11 @@ class Survey:
 
     def _advice(self, centre: float, width: float) -> str:
         rate, frequency = self.source.rate, self.source.frequency
+        if abs(centre) < _CENTRED and width > _FILLED:
+            return (
+                "A signal is centred and fills the band, so it may be of another waveform, "
+                "such as --waveform wifi, or have I and Q swapped."
+            )
         if not rate:
             return (
                 f"The strongest signal fills {width:.0%} of the band, {centre:+.2f} cycles a "

@@ -3,6 +3,7 @@
 from neuralphy.lazy import exports
 
 _HOMES = {
+    "FrameDataset": "frame_dataset",
     "RecordedFrames": "recorded",
     "OnlineDemapper": "demappers",
     "PlaneRecorder": "planes",

@@ -12,7 +12,7 @@ FRAMES, CELLS = 40, 1000
 def combined(h, x, noise):
     """The symbols and their claimed noise, with the covariance measured on `noise`."""
     matrices, _ = decorrelators(noise_covariance(noise, CELLS), CELLS)
-    levels = np.mean(np.abs(beams(matrices, noise)) ** 2, axis=2, keepdims=True)
+    levels = np.mean(np.abs(beams(matrices, noise)) ** 2, axis=2, keepdims=True) + 1e-20
     return combine(beams(matrices, h * x[:, None] + noise), beams(matrices, h), levels)
 
 

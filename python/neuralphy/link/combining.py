@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.link.maths import TINY
 
 _SIGNIFICANT = 5  # Standard deviations. Independent noise seldom looks more correlated than this.
 _DEEPEST_NULL = 1e-6
-_TINY = 1e-30
+_WEAKEST = np.float32(1e-12)  # The SNR of a cell that holds nothing.
 
 
 def noise_covariance(residuals: Array, freedom: ArrayLike) -> Array:
@@ -37,7 +38,7 @@ def decorrelators(covariance: Array, freedom: ArrayLike) -> tuple[Array, Array]:
     """
     antennas = covariance.shape[1]
     covariance = np.where(np.isfinite(covariance), covariance, 0).astype(complex)
-    levels = np.sqrt(np.einsum("faa->fa", covariance).real + _TINY)
+    levels = np.sqrt(np.einsum("faa->fa", covariance).real + TINY)
     correlation = covariance / levels[:, :, None] / levels[:, None, :]
     pairs = antennas * (antennas - 1) / 2
     evidence = (np.abs(np.triu(correlation, 1)) ** 2).sum(axis=(1, 2)) * freedom
@@ -58,16 +59,19 @@ def beams(matrices: Array, values: Array) -> Array:
 
 
 def combine(received: Array, channel: Array, noise: Array) -> tuple[Array, Array]:
-    """Unbiased symbols and their noise power, each (frames, ...), by maximal-ratio combining.
+    """Maximal-ratio combining: unbiased symbols (frames, ...), and a noise power that broadcasts.
 
-    `received` is (frames, antennas, ...), and `channel` and `noise`, the power of each antenna's
-    independent noise, broadcast against it. An antenna counts by its SNR, so one that is dead,
+    `received` is (frames, antennas, ...), and `channel` and `noise`, each antenna's positive
+    noise power, broadcast against it. An antenna counts by its SNR, so one that is dead,
     noisy or distorted does no harm, provided that `noise` includes its distortion.
 
     >>> combine(np.array([[2j, 9]]), np.array([[2, 1]]), np.array([[0.4, 1e9]]))[0].round(3)
     array([0.+1.j])
     """
-    weights = channel.conj() * (1 / (noise + _TINY))
-    left = 1 / ((weights * channel).real.sum(axis=1) + 1e-12)
-    symbols = (weights * received).sum(axis=1) * left
-    return symbols, np.broadcast_to(left, symbols.shape)
+    matched = channel.conj() * (1 / noise)
+    left = 1 / (_total((matched * channel).real) + _WEAKEST)
+    return _total(received * (matched * left[:, None])), left
+
+
+def _total(values: Array) -> Array:
+    return values[:, 0] if values.shape[1] == 1 else values.sum(axis=1)

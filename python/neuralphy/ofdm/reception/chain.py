@@ -1,19 +1,25 @@
 """The stages between a frame's samples and its equalised cells."""
 
+import functools
+
 import numpy as np
 
 from neuralphy.arrays import Array
+from neuralphy.link.codec import Mode
+from neuralphy.link.combining import beams, decorrelators, noise_covariance
 from neuralphy.link.history import History
-from neuralphy.ofdm.estimators import EstimatorLike
+from neuralphy.modem import Constellation
+from neuralphy.ofdm.estimators import EstimatorLike, time_frequency_estimator
 from neuralphy.ofdm.frame_map import FrameMap, Preamble
 from neuralphy.ofdm.layout import Layout
-from neuralphy.ofdm.reception.channel import ChannelEstimator, Fit, least_squares
+from neuralphy.ofdm.reception.channel import ChannelEstimator, Fit, change, least_squares
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.interference import ToneCanceller
 from neuralphy.ofdm.reception.tracking import Drift, Tracker
 from neuralphy.ofdm.reception.windows import FftWindows
 
 MAX_CLOCK = 1e-3
+_HARMLESS = 0.1  # Of the noise that a mode could bear at Shannon's limit.
 
 
 class Chain:
@@ -26,6 +32,9 @@ class Chain:
         self.tones = ToneCanceller(layout) if "tone" in stages else None
         self.tracker = Tracker(layout, "phase" in stages, "clock" in stages)
         self.estimator = ChannelEstimator(layout, preamble, estimator)
+        if self.estimator.is_imported:
+            self.stages -= {"doppler"}
+        self.time_frequency = time_frequency_estimator(estimator, layout)
 
     def samples(self, history: History, frames: Frames, windows: FftWindows) -> Array:
         """The samples in the windows, without their DC and their tone."""
@@ -36,7 +45,7 @@ class Chain:
 
     def cells(self, history: History, frames: Frames) -> Array:
         windows = FftWindows(self.layout, frames)
-        return windows.cells(self.samples(history, frames, windows))
+        return frames.steered(windows.cells(self.samples(history, frames, windows)))
 
     def drift(self, frames: Frames, frame_map: FrameMap, cells: Array, known: Array) -> Drift:
         """What the known cells show."""
@@ -48,6 +57,39 @@ class Chain:
         is_known = known != 0
         counts = np.count_nonzero(is_known, axis=1)
         return least_squares(cells * is_known[:, None], known, counts, self.layout.used)
+
+    def is_moving(self, frames: Frames, fit: Fit, known: Array) -> Array:
+        """Whether the channel has strayed from a still `fit` by enough to harm the frames."""
+        if "doppler" not in self.stages:
+            return np.zeros(len(frames), bool)
+        bearable = 1 / (2 ** float(frames.mode[0].efficiency) - 1)
+        return change(fit, known, frames.symbols, frames.n0) > _HARMLESS * min(bearable, 1)
+
+    def decorrelated(
+        self, frames: Frames, cells: Array, channel: Array, sent: Array
+    ) -> tuple[Frames, Array]:
+        """The frames and cells in new beams, where the first symbols show correlated noise.
+
+        Those symbols are `sent`, (frames or 1, some, fft_len), through `channel`.
+        """
+        if cells.shape[1] == 1 or "rejection" not in self.stages:
+            return frames, cells
+        counted = (sent != 0).any(axis=2, keepdims=True) & sent.any(axis=1, keepdims=True)
+        errors = (cells[:, :, : sent.shape[1]] - channel * sent[:, None]) * counted[:, None]
+        freedom = counted.sum(axis=(1, 2)) - counted.any(axis=1).sum(axis=1)
+        matrices, needed = decorrelators(noise_covariance(errors, freedom), freedom)
+        if not needed.any():
+            return frames, cells
+        channel = beams(matrices, frames.channel)
+        return frames.replaced(beams=matrices @ frames.beams, channel=channel), beams(
+            matrices, cells
+        )
+
+
+@functools.lru_cache(maxsize=32)
+def constellation(mode: Mode) -> Constellation:
+    """The mode's points, on the scale of its cells. Each must fill one cell."""
+    return Constellation(mode.points)
 
 
 def drifted(frames: Frames, drift: Drift) -> Frames:

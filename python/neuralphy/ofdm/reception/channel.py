@@ -13,6 +13,8 @@ from neuralphy.ofdm.layout import Layout
 
 _QUIETEST = 1e-9  # Against frames of unit power: the rounding of float32.
 _MISFIT = 1.5
+_PARTS = 4
+_NOISIER = 1.6  # A preamble's measure of the noise is seldom this much too low.
 
 
 @dataclass(slots=True)
@@ -28,6 +30,8 @@ class Fit:
     """The energy of the residuals on each carrier."""
     counts: Array
     """The cells on each carrier."""
+    freedom: Array
+    """How many more cells there are than responses: (frames or 1, 1)."""
     n0: Array
     """(frames, antennas)."""
 
@@ -62,7 +66,30 @@ def least_squares(
     counts = counts.reshape(len(counts) if counts.ndim else 1, 1, -1)
     freedom = np.maximum(counts - (weights > 0), 0)[..., used].sum(axis=2)
     n0 = errors[..., used].sum(axis=2) / np.maximum(freedom, 1)
-    return Fit(ls, weights, residuals, errors, counts, np.maximum(n0, np.float32(_QUIETEST)))
+    n0 = np.maximum(n0, np.float32(_QUIETEST))
+    return Fit(ls, weights, residuals, errors, counts, freedom, n0)
+
+
+def change(fit: Fit, sent: Array, symbols: Array, n0: Array) -> Array:
+    """The share of each frame's power by which its channel strays from `fit`, or 0 if by chance.
+
+    A slow change makes the quarters of a frame differ (an F-test). A fast one makes the whole
+    frame seem noisier than its preamble, where the noise was `n0`.
+    """
+    quarters = np.arange(sent.shape[1]) * _PARTS // symbols[:, None, None]
+    members = (quarters == np.arange(_PARTS)[:, None]).astype(np.float32)
+    products = np.multiply(fit.residuals, sent[:, None].conj(), dtype=np.complex64)
+    sums = (members[:, None] @ products.view(np.float32)).view(np.complex64)
+    weights = (members @ power(sent))[:, None]
+    between = np.einsum("fapk->fa", power(sums) / (weights + np.float32(TINY)))
+    spent = np.count_nonzero(weights, axis=(2, 3)) - np.count_nonzero(fit.weights, axis=2) + 1e-3
+    within = (fit.n0 * fit.freedom - between) / np.maximum(fit.freedom - spent, 1)
+
+    chance = 1 / spent + 1 / np.maximum(fit.freedom - spent, 1e-3)
+    slow = between > spent * within * (1 + 3 * np.sqrt(chance) + 3 * chance)
+    excess = np.maximum((fit.n0 - within) * slow, (fit.n0 - n0) * (fit.n0 > _NOISIER * n0))
+    signal = energy(fit.ls) / np.count_nonzero(fit.weights, axis=2) + fit.n0
+    return (excess / signal).max(axis=1)
 
 
 class ChannelEstimator:
@@ -72,6 +99,8 @@ class ChannelEstimator:
         self.sounded = layout.used[preamble.words[:, layout.used].any(axis=0)]
         grid = Grid(layout.fft_len, layout.carriers[self.sounded], layout.carriers[layout.used])
         self.estimator = estimator_for(estimator, grid, layout.cp_len)
+        self.is_imported = self.estimator.kind == "estimator.imported"
+        """A user's own network counts as it stands: nothing of ours corrects or replaces it."""
 
     def noise(self, weights: Array, n0: Array) -> Array:
         """The mean noise power of a least-squares response: (frames, antennas)."""
@@ -81,6 +110,8 @@ class ChannelEstimator:
         """The estimate, shaped like `fit.ls`."""
         ls, noise = fit.ls.reshape(-1, fit.ls.shape[2]), self.noise(fit.weights, fit.n0).ravel()
         smooth = self.estimator.estimate(ls, noise)
+        if self.is_imported:
+            return smooth.reshape(fit.ls.shape)
         # A channel unlike those that the estimator knows leaves more than noise. That is kept.
         left = (ls - smooth)[:, self.sounded]
         kept = 1 - _MISFIT * noise * len(self.sounded) / (energy(left) + TINY)

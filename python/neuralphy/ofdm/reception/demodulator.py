@@ -15,13 +15,13 @@ from neuralphy.ofdm.estimators import EstimatorLike
 from neuralphy.ofdm.frame_map import FrameMap, Preamble
 from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.acquisition import Acquisition
-from neuralphy.ofdm.reception.chain import Chain, drifted
+from neuralphy.ofdm.reception.chain import Chain
 from neuralphy.ofdm.reception.detector import Detector
 from neuralphy.ofdm.reception.equalised import Equalised
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.header import read_header, words_agree
 from neuralphy.ofdm.reception.interference import ToneCanceller
-from neuralphy.ofdm.reception.payload import Payload, read_payload
+from neuralphy.ofdm.reception.payload import Payload, follow
 
 # The clock is measured on this many samples, over which it cannot slip far, and then on stretches
 # that grow by this factor.
@@ -100,15 +100,13 @@ class OfdmDemodulator(Demodulator):
 
     def follow(self, history: History, frames: Frames, header: Array) -> None:
         frame_map = self._frame_map(frames.mode[0])
-        cells, known = self.chain.cells(history, frames), frame_map.known(header, frames.symbols)
-        moved = drifted(frames, self.chain.drift(frames, frame_map, cells, known))
-        frames.offset, frames.clock = moved.offset, moved.clock
+        follow(self.chain, history, frames, frame_map, frame_map.known(header, frames.symbols))
         self._extend(frames, frames.symbols * _GROWTH)
 
     def payload(self, history: History, frames: Frames, header: Array) -> Payload:
         frame_map = self._frame_map(frames.mode[0])
         known = frame_map.known(header, frames.symbols)
-        return read_payload(self.chain, history, frames, frame_map, known, frames.has_tone)
+        return Payload(self.chain, history, frames, frame_map, known, frames.has_tone)
 
     def shortened(self, frames: Frames, missing: Array) -> Frames:
         """The prefix repeats a symbol's last samples, so the windows can move back into it."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from neuralphy.arrays import Array
+from neuralphy.link.combining import beams
 from neuralphy.link.waveform import Sightings
 from neuralphy.ofdm.layout import Layout
 
@@ -27,6 +28,20 @@ class Frames(Sightings):
         self.ls = np.zeros((count, antennas, fft_len), np.complex64)
         """The least-squares response on the preamble."""
         self.channel = np.zeros((count, antennas, fft_len), np.complex64)
+        self.moving = np.zeros(count, bool)
+        """Whether the channel changes in more than phase and timing."""
+        self.beams = np.tile(np.eye(antennas, dtype=np.complex64), (count, 1, 1))
+        """From antennas to beams with independent noise. `n0`, `channel` and cells are of beams."""
+
+    def steered(self, values: Array) -> Array:
+        """The beams of `values`, (frames, antennas, ...)."""
+        return values if self.beams.shape[1] == 1 else beams(self.beams, values)
+
+    def unsteered(self, values: Array) -> Array:
+        """The inverse of `steered`."""
+        return (
+            values if self.beams.shape[1] == 1 else beams(np.linalg.pinv(self.beams, 1e-7), values)
+        )
 
     def read_to(self, symbols: Array | int, layout: Layout) -> None:
         """Make the next step read so many symbols."""

@@ -5,17 +5,22 @@ import numpy as np
 from neuralphy.arrays import Array, phasors
 from neuralphy.link.history import History
 from neuralphy.link.maths import energy, power
+from neuralphy.modem import psk
 from neuralphy.ofdm.frame_map import FrameMap
+from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.chain import Chain, drifted
 from neuralphy.ofdm.reception.channel import Fit, least_squares
-from neuralphy.ofdm.reception.equalised import Equalised
+from neuralphy.ofdm.reception.equalised import Equalised, equalise
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.interference import fit_amount
+from neuralphy.ofdm.reception.moving import cell_noise, estimate_by_decisions
 from neuralphy.ofdm.reception.windows import FftWindows
 
 _FALSE_AGREEMENTS = 1e-6
 _TONE_GAIN = 0.8
 _STEADY_SYMBOLS = 3  # The preamble's offset holds the phase through a header of this length.
+_BPSK = psk(2)  # Of every header that is longer than a symbol.
+_ASKEW = 0.12  # A header can be read with this share of its power in quadrature.
 
 
 def read_header(chain: Chain, history: History, frames: Frames, frame_map: FrameMap) -> Equalised:
@@ -25,16 +30,36 @@ def read_header(chain: Chain, history: History, frames: Frames, frame_map: Frame
             chain, history, frames[frames.has_tone], frame_map
         )
     cells, fit = _measure_preamble(chain, history, frames, frame_map)
-    frames.ls, frames.n0, frames.channel = fit.ls, fit.n0, chain.estimator.response(fit)
+    frames.ls, frames.n0 = frames.unsteered(fit.ls), fit.n0
+    frames.channel, untracked = chain.estimator.response(fit), cells
     known = frame_map.known(np.zeros((len(frames), 1)), frames.symbols)
     if frame_map.header_symbols > _STEADY_SYMBOLS:
         drift = chain.drift(frames, frame_map, cells, known)
-        cells *= drift.correction
+        cells = cells * drift.correction
         frames.offset = drifted(frames, drift).offset
         frames.channel = chain.estimator.response(chain.fit_known(cells, known))
     frames.quality = (energy(frames.channel) / frames.n0).sum(axis=1)
-    places, noise = frame_map.header_places, fit.carrier_noise()
-    return Equalised(chain, frame_map, frames, cells, known, places, noise)
+    places, noise = frame_map.header_places, fit.carrier_noise()[:, :, None]
+    header = Equalised(
+        chain, frame_map, frames, cells, known, places, frames.channel[:, :, None], noise
+    )
+    if frame_map.header_symbols > 1 and {"doppler", "decisions"} <= chain.stages:
+        _follow_movement(header, untracked)
+    return header
+
+
+def _follow_movement(header: Equalised, cells: Array) -> None:
+    """Equalise again, by decisions, the headers that have turned away from the real axis."""
+    snrs, count = 1 / header.noise, header.noise.shape[1]
+    excess = np.einsum("fn,fn->f", snrs, np.square(header.symbols.imag)) - count / 2
+    heard = snrs.mean(axis=1) > header.frame_map.preamble.weakest_snr
+    rows = np.flatnonzero(heard & (excess > np.maximum(_ASKEW * snrs.sum(axis=1), count / 4)))
+    if len(rows):
+        cells, known, symbols = cells[rows], header.known[rows], header.frames.symbols[rows]
+        found = estimate_by_decisions(header.chain, cells, known, symbols, header.places, _BPSK)
+        header.symbols[rows], header.noise[rows] = equalise(
+            cells, found.channel, cell_noise(found, 1), header.places
+        )
 
 
 def words_agree(header: Equalised, rows: Array) -> Array:
@@ -66,7 +91,7 @@ def _tones_are_real(chain: Chain, history: History, frames: Frames, frame_map: F
 def _measure_preamble(
     chain: Chain, history: History, frames: Frames, frame_map: FrameMap
 ) -> tuple[Array, Fit]:
-    """Refine the DC and offset of `frames`. Returns the head's cells, and the preamble's fit."""
+    """Set the DC, offset and beams of `frames`. Returns the head's cells and the preamble's fit."""
     layout, words = chain.layout, frame_map.preamble.words[None]
     count, windows = words.shape[1], FftWindows(layout, frames)
     cells, of_dc = windows.cells(chain.samples(history, frames, windows)), windows.cells(1)
@@ -79,11 +104,24 @@ def _measure_preamble(
     cells -= (dc - frames.dc)[..., None, None] * of_dc
     frames.dc = dc
 
+    fit = _refine_offset(layout, frames, cells, words)
+    if (antennas := cells.shape[1]) > 1:
+        frames.beams = np.tile(np.eye(antennas, dtype=np.complex64), (len(frames), 1, 1))
+        steered, cells = chain.decorrelated(frames, cells, fit.ls[:, :, None], words)
+        frames.beams, fit = steered.beams, _refine_offset(layout, frames, cells, words)
+    return cells, fit
+
+
+def _refine_offset(layout: Layout, frames: Frames, cells: Array, words: Array) -> Fit:
+    """Take more carrier offset out of `frames` and `cells`. Returns the preamble's fit."""
     # Words that lie further apart give the offset more finely.
+    count = words.shape[1]
     gap, responses = -(-count // 3), cells[:, :, :count] * words.conj()
-    turn = np.einsum("fask,fask->f", responses[:, :, gap:], responses[:, :, :-gap].conj())
-    more = np.angle(turn) / (2 * np.pi * gap * layout.symbol_len)
+    turns = np.einsum("fask,fask->fa", responses[:, :, gap:], responses[:, :, :-gap].conj())
+    if cells.shape[1] > 1:
+        turns /= least_squares(cells[:, :, :count], words, count, layout.used).n0
+    more = np.angle(turns.sum(axis=1)) / (2 * np.pi * gap * layout.symbol_len)
     middles = np.arange(cells.shape[2]) * layout.symbol_len + layout.fft_len / 2
     cells *= phasors(-more[:, None] * middles)[:, None, :, None]
     frames.offset = frames.offset + more
-    return cells, least_squares(cells[:, :, :count], words, count, layout.used)
+    return least_squares(cells[:, :, :count], words, count, layout.used)

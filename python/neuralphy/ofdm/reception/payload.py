@@ -1,45 +1,49 @@
-"""Equalising the payload, and again from the decoder's soft symbols if it fails."""
+"""Reading the payload as still or as moving, and the other way if that fails."""
 
 import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.link.history import History
-from neuralphy.link.maths import power
-from neuralphy.modem import Constellation
+from neuralphy.link.waveform import Reception
 from neuralphy.ofdm.frame_map import FrameMap
-from neuralphy.ofdm.reception.chain import Chain, drifted
-from neuralphy.ofdm.reception.channel import least_squares
-from neuralphy.ofdm.reception.equalised import Equalised
-from neuralphy.ofdm.reception.equaliser import track_by_decisions
+from neuralphy.ofdm.reception.chain import Chain, constellation, drifted
+from neuralphy.ofdm.reception.channel import change, least_squares
+from neuralphy.ofdm.reception.decisions import soft_symbols
 from neuralphy.ofdm.reception.frames import Frames
-from neuralphy.ofdm.reception.interference import fit_amount
-from neuralphy.ofdm.reception.windows import FftWindows
+from neuralphy.ofdm.reception.moving import MovingPayload, has_enough_pilots, read_moving
+from neuralphy.ofdm.reception.parts import Parts
+from neuralphy.ofdm.reception.still import StillPayload, fit_still
+from neuralphy.ofdm.reception.tracking import clock_of
 
-_CHANGED = 2  # A payload this much noisier than its preamble suggests a changing channel.
+_CLOCK_SYMBOLS = 200  # Over fewer, fading moves the mean delay further than a clock does.
+_SURELY_MOVING = 8  # A still fit that leaves this many times the noise is not worth a reading.
 
 
-def read_payload(
-    chain: Chain, history: History, frames: Frames, frame_map: FrameMap, known: Array, stale: Array
-) -> "Payload":
-    """Track the pilots, and equalise with the preamble's channel or, if coded, all known cells'.
-
-    `stale` marks the frames whose channel was measured under another estimate of a tone.
-    """
-    cells, head = chain.cells(history, frames), frame_map.head_symbols
-    if stale.any():
-        fit = chain.fit_known(cells[stale, :, :head], known[stale, :head])
-        frames.channel[stale] = chain.estimator.response(fit)
+def follow(
+    chain: Chain, history: History, frames: Frames, frame_map: FrameMap, known: Array
+) -> None:
+    """Refine the offset and the clock of `frames` on their first symbols, and see if they move."""
+    cells = chain.cells(history, frames)
     drift = chain.drift(frames, frame_map, cells, known)
-    cells *= drift.correction
-    frames = drifted(frames, drift)
-    if "pilots" in chain.stages and frames.mode[0].is_coded:
-        fit = chain.fit_known(cells, known)
-        frames = frames.replaced(channel=chain.estimator.response(fit), n0=fit.n0)
-    return Payload(chain, history, frame_map, frames, cells, known, frames.n0[..., None], 0)
+    moved = drifted(frames, drift)
+    fit = chain.fit_known(cells * drift.correction, known)
+    frames.moving = frames.moving | chain.is_moving(frames, fit, known)
+    # On a fading channel, the tracker's straight lines mean nothing.
+    frames.offset = np.where(frames.moving, frames.offset, moved.offset)
+    frames.clock = np.where(frames.moving, frames.clock, moved.clock)
+    rows = np.flatnonzero(frames.moving & (frames.symbols >= _CLOCK_SYMBOLS))
+    if len(rows) and "clock" in chain.stages and has_enough_pilots(frame_map):
+        found = chain.time_frequency.estimate(cells[rows], known[rows], None, frames.symbols[rows])
+        frames.clock[rows] += clock_of(found.channel, found.noise, chain.layout)
 
 
-class Payload(Equalised):
-    """`rounds` counts how often these frames have been refined."""
+class Payload(Parts):
+    """The first reading of a batch.
+
+    A coded frame is read as moving if a still channel does not fit its pilots. An uncoded one is
+    first read as still, which is quicker. `stale` marks the frames whose channel was measured under
+    another estimate of a tone.
+    """
 
     ALTERNATIVES = 2
 
@@ -47,89 +51,95 @@ class Payload(Equalised):
         self,
         chain: Chain,
         history: History,
-        frame_map: FrameMap,
         frames: Frames,
-        cells: Array,
+        frame_map: FrameMap,
         known: Array,
-        carrier_noise: Array,
-        rounds: int,
+        stale: Array,
     ) -> None:
-        places = frame_map.payload_places(cells.shape[2])[: frames.cells.max()]
-        super().__init__(chain, frame_map, frames, cells, known, places, carrier_noise)
-        self._history, self._rounds = history, rounds
+        self._chain, self._history, self._frame_map = chain, history, frame_map
+        self._frames, self._known, moving = frames, known, frames.moving.copy()
+        parts: list[tuple[Array, Reception]] = []
+        if len(rows := np.flatnonzero(~frames.moving)):
+            fitted, cells = self._fit_still(rows, stale[rows])
+            moving[rows] = fitted.moving
+            parts += self._read_still(rows, fitted, cells, ~fitted.moving)
+        if len(rows := np.flatnonzero(moving)):
+            parts.append((rows, self._read_moving(rows)))
+        super().__init__(parts)
 
-    def refined(self, rows: Array, mean: Array, variance: Array) -> "Payload":
-        """Track and estimate on all cells. After the first round, fit interference too."""
-        chain, (frames, cells, known) = self.chain, self._taken(rows)
-        sent, doubt = self.beliefs(known, mean, variance)
-        if self._rounds:
-            cells = self._without_interference(frames, sent, doubt)
-        drift = chain.tracker.by_decisions(cells, sent, doubt, frames.channel, frames.n0)
-        cells *= drift.correction
+    def alternative(self, number: int, rows: Array) -> tuple[Array, Reception] | None:
+        """With the other guess at whether the channel moves; then at whether there is a tone."""
+        return (self._other_motion, self._other_tone)[number](rows)
+
+    def _other_motion(self, rows: Array) -> tuple[Array, Reception] | None:
+        """Pilots can miss a slow change, and interference can look like a change."""
+        if "doppler" not in self._chain.stages:
+            return None
+        parts: list[tuple[Array, Reception]] = []
+        for chosen, own, part in self._among(rows):
+            members = rows[chosen]
+            if isinstance(part, StillPayload):
+                if len(members := members[self._shows_change(part, own, self._frames.n0[members])]):
+                    parts.append((members, self._read_moving(members)))
+            elif isinstance(part, MovingPayload):
+                fitted, cells = self._fit_still(members, self._frames.has_tone[members])
+                near = (fitted.n0 < _SURELY_MOVING * part.frames.n0[own]).all(axis=1)
+                parts += self._read_still(members, fitted, cells, near)
+        if not parts:
+            return None
+        rows = np.sort(np.concatenate([members for members, _ in parts]))
+        return rows, Parts([(np.searchsorted(rows, members), part) for members, part in parts])
+
+    def _shows_change(self, still: StillPayload, rows: Array, n0: Array) -> Array:
+        """Whether a still channel fails to fit the cells, as the demapper alone decides them."""
+        chain, (frames, cells, known) = self._chain, still.taken(rows)
+        if frames.mode[0].modem.samples_per_symbol > 1:
+            return change(chain.fit_known(cells, known), known, frames.symbols, n0) > 0
+        points = constellation(frames.mode[0])
+        mean, variance = soft_symbols(points, still.symbols[rows], still.noise[rows])
+        within = np.arange(mean.shape[1]) < frames.cells[:, None]
+        sent, doubt = still.beliefs(known, mean * within, variance * within)
         fit = least_squares(cells, sent, frames.symbols, chain.layout.used, doubt)
-        frames = drifted(frames, drift).replaced(channel=chain.estimator.response(fit), n0=fit.n0)
-        return self._next(frames, cells, known, fit.carrier_noise(), self._rounds + 1)
+        return change(fit, sent, frames.symbols, n0) > 0
 
-    def alternative(self, number: int, rows: Array) -> "tuple[Array, Payload] | None":
-        """First as if the channel changed; then with the other guess at whether there is a tone."""
-        return (self._changing, self._other_tone)[number](rows)
-
-    def _changing(self, rows: Array) -> "tuple[Array, Payload] | None":
-        mode = self.frames.mode[0]
-        if "decisions" not in self.chain.stages or mode.modem.samples_per_symbol > 1:
-            return None
-        symbols = self.symbols[rows]
-        nearest = mode.cells(Constellation(mode.points).decide(symbols.ravel())).reshape(
-            symbols.shape
-        )
-        within = np.arange(symbols.shape[1]) < self.frames.cells[rows, None]
-        errors = (power(symbols - nearest) / self.noise[rows]).mean(axis=1, where=within)
-        if not len(rows := rows[errors > _CHANGED]):
-            return None
-        frames, cells, known = self._taken(rows)
-        places = self.places[: frames.cells.max()]
-        cells = track_by_decisions(cells, known, places, frames.channel, frames.n0, mode)
-        return rows, self._next(frames, cells, known, frames.n0[..., None], 0)
-
-    def _other_tone(self, rows: Array) -> "tuple[Array, Payload] | None":
+    def _other_tone(self, rows: Array) -> tuple[Array, Reception] | None:
         """The preamble is short: it can miss a weak tone, or take a peak of the channel for one."""
-        if not self.chain.tones:
+        if not (tones := self._chain.tones):
             return None
-        frames = self.frames[rows]
-        rows = rows[frames.has_tone | self.chain.tones.shows(self._history, frames)]
+        frames = self._frames[rows]
+        rows = rows[frames.has_tone | tones.shows(self._history, frames)]
         if not len(rows):
             return None
-        frames, _, known = self._taken(rows)
-        frames.has_tone, stale = ~frames.has_tone, np.ones(len(rows), bool)
-        return rows, read_payload(self.chain, self._history, frames, self.frame_map, known, stale)
+        frames, known = self._taken(rows)
+        frames = frames.replaced(has_tone=~frames.has_tone, moving=np.zeros(len(rows), bool))
+        stale = np.ones(len(rows), bool)
+        return rows, Payload(self._chain, self._history, frames, self._frame_map, known, stale)
 
-    def _without_interference(self, frames: Frames, sent: Array, doubt: Array | None) -> Array:
-        """The cells afresh, less the DC, the mixer's image and the tone that their errors show."""
-        chain, windows = self.chain, FftWindows(self.chain.layout, frames)
-        samples = chain.samples(self._history, frames, windows)
-        cells = windows.cells(samples)
-        turn = chain.tracker.by_decisions(cells, sent, doubt, frames.channel, frames.n0).correction
-        for stage, interferer in ("dc", 1), ("image", samples.conj()):
-            if stage in chain.stages:
-                fit = least_squares(cells * turn, sent, frames.symbols, chain.layout.used, doubt)
-                shape = windows.cells(interferer)
-                cells -= fit_amount(fit, sent, shape * turn)[..., None, None] * shape
-        if chain.tones:
-            expected = frames.channel[:, :, None] * sent[:, None]
-            cells -= chain.tones.in_errors(
-                windows, cells - expected * turn.conj() / (power(turn) + 1e-12)
-            )
-        return cells
+    def _fit_still(self, rows: Array, stale: Array) -> tuple[Frames, Array]:
+        frames, known = self._taken(rows)
+        return fit_still(self._chain, self._history, frames, self._frame_map, known, stale)
 
-    def _taken(self, rows: Array) -> tuple[Frames, Array, Array]:
-        """Copies of some rows' frames, cells and known cells, no longer than they need to be."""
-        frames = self.frames[rows]
-        symbols = frames.symbols.max()
-        return frames, self.cells[rows, :, :symbols], self.known[rows, :symbols]
+    def _read_still(
+        self, rows: Array, fitted: Frames, cells: Array, wanted: Array
+    ) -> list[tuple[Array, Reception]]:
+        """The part for those of the fitted rows that are `wanted`, if there are any."""
+        if not wanted.any():
+            return []
+        if not wanted.all():
+            rows, fitted = rows[wanted], fitted[wanted]
+            cells = cells[wanted, :, : fitted.symbols.max()]
+        known = self._taken(rows)[1]
+        return [
+            (rows, StillPayload(self._chain, self._history, self._frame_map, fitted, cells, known))
+        ]
 
-    def _next(
-        self, frames: Frames, cells: Array, known: Array, noise: Array, rounds: int
-    ) -> "Payload":
-        return Payload(
-            self.chain, self._history, self.frame_map, frames, cells, known, noise, rounds
-        )
+    def _read_moving(self, rows: Array) -> MovingPayload:
+        frames, known = self._taken(rows)
+        cells = self._chain.cells(self._history, frames)
+        return read_moving(self._chain, frames, self._frame_map, cells, known)
+
+    def _taken(self, rows: Array) -> tuple[Frames, Array]:
+        if len(rows) == len(self._frames):
+            return self._frames, self._known
+        frames = self._frames[rows]
+        return frames, self._known[rows, : frames.symbols.max()]

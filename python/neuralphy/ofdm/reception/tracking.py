@@ -92,6 +92,18 @@ class Tracker:
         return Drift(offset, clock, correction[:, None])
 
 
+def clock_of(channel: Array, n0: Array, layout: Layout) -> Array:
+    """The clock error that moves the mean delay of a `channel`, (frames, antennas, symbols, K)."""
+    slopes = np.einsum("fask,fask->fas", channel[..., 1:], channel[..., :-1].conj())
+    slopes = (slopes / (n0[..., None] + TINY)).sum(axis=1)
+    weights, times = np.abs(slopes) + TINY, np.arange(slopes.shape[1]) * layout.symbol_len
+    delays = np.angle(slopes * slopes.sum(axis=1, keepdims=True).conj()) * (
+        -layout.fft_len / 2 / np.pi
+    )
+    times = times - (weights @ times / weights.sum(axis=1))[:, None]
+    return (weights * times * delays).sum(axis=1) / (weights * times**2).sum(axis=1)
+
+
 def _smoothed(matches: Array, weight: Array) -> tuple[Array, Array]:
     """Each symbol's match summed with its neighbours', and their weights likewise."""
     count, symbols = matches.shape

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from neuralphy.arrays import Array
 from neuralphy.channels.multipath import ENSEMBLE_E
 from neuralphy.channels.responses import Channels, unit_power
+from neuralphy.errors import InputError
 from neuralphy.information import PlaneLog
-from neuralphy.ofdm.estimators import MixtureEstimator
+from neuralphy.ofdm.estimators import Estimator, MixtureEstimator
 from neuralphy.ofdm.estimators.alignment import Alignment
 from neuralphy.ofdm.estimators.base import noise_bound
 from neuralphy.ofdm.estimators.mixture import (
@@ -27,6 +28,7 @@ from neuralphy.train.descent import Descent, within
 from neuralphy.train.estimators.data import SNR_RANGE_DB, Batch, Syllabus, checked_steps, quality
 from neuralphy.train.estimators.experts import fit_bank
 from neuralphy.train.estimators.lessons import Simulated, checked_doppler
+from neuralphy.train.estimators.own import own_estimator
 from neuralphy.train.estimators.spectra import fit_spectra, snr_losses
 from neuralphy.train.export import dense, export_network, seeded
 from neuralphy.train.planes import PlaneRecorder
@@ -96,7 +98,8 @@ def estimator(
     progress: Progress = silent,
     planes: PlaneLog | None = None,
     doppler: float = 0.0,
-) -> MixtureEstimator:
+    network: nn.Module | None = None,
+) -> Estimator:
     """Train one estimator for `grid` that serves every SNR from -5 to 35 dB.
 
     `channels` is a `Multipath` ensemble, or measured responses: complex (frames, fft_len) in
@@ -106,11 +109,16 @@ def estimator(
 
     With `doppler`, the largest shift in cycles an OFDM symbol, it also trains the network that
     follows a moving channel through a frame. Without it, receivers use the shipped one.
+    `network` is your own module, trained in place of ours; docs/your-network.md gives its shapes.
     """
     steps, doppler = checked_steps(steps, grid), checked_doppler(doppler)
     split = 0.4 if doppler else 1
     progress, later = within(progress, 0, split), within(progress, split, 1)
     syllabus, carriers = Syllabus(grid, channels, cp_len), len(grid.carriers)
+    if network is not None:
+        if doppler:
+            raise InputError("your own network sees one symbol, so it takes no Doppler")
+        return own_estimator(network, syllabus, steps, seed, progress, planes)
     rng = np.random.default_rng(seed)
     count = int(min(np.clip(30 * steps, 4000, 80_000), 2**24 // carriers))
     alignment, aligned = _aligned(syllabus.draw(count, rng), grid, rng)

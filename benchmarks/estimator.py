@@ -3,15 +3,15 @@
 import timeit
 
 import numpy as np
+from scipy.linalg import toeplitz
 
 import neuralphy
 from harness import SHARED_DATA, best_seconds, flowgraph_seconds, main
 from neuralphy.channels.multipath import ENSEMBLE_E, Paths
 from neuralphy.channels.noise import complex_normal
 from neuralphy.channels.responses import unit_power
-from neuralphy.ofdm.equaliser import Equaliser
+from neuralphy.ofdm.equaliser import Allocation, Equaliser
 from neuralphy.ofdm.estimators import estimator_for
-from neuralphy.ofdm.estimators.modes import stationary_cross
 from neuralphy.ofdm.estimators.quality import nmse_at, nmse_db, observe
 from neuralphy.ofdm.grid import COMB16_64, PREAMBLE_64
 from neuralphy.ofdm.layout import OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, Layout
@@ -19,6 +19,7 @@ from neuralphy.ofdm.layout import OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBO
 SEED = 2718  # The shipped models were trained with seed 0.
 GRIDS = {"preamble": PREAMBLE_64, "comb": COMB16_64}
 LAYOUT = Layout(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, None, None)
+ALLOCATION = Allocation(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS)
 # IEEE 802.11a's long training symbol, on the carriers -26 to -1 and 1 to 26.
 LONG_TRAINING = [
     {"+": 1, "-": -1}[c] for c in "++--++-+-++++++--++-+-+++++--++-+-+-----++--+-+-++++"
@@ -27,7 +28,7 @@ LONG_TRAINING = [
 
 def true_lmmse(ls, grid, n0):
     """(frames, carriers), knowing ensemble E's covariance, its mean power and the noise."""
-    cross = stationary_cross(ENSEMBLE_E.correlation(grid.fft_len), grid)
+    cross = toeplitz(ENSEMBLE_E.correlation(grid.fft_len))[grid.carrier_index][:, grid.pilot_index]
     own = cross[grid.pilot_places] + n0 * np.eye(len(grid.pilots))
     return ls[:, grid.pilot_index] @ np.linalg.solve(own.T, cross.T)
 
@@ -134,7 +135,8 @@ def link(report):
             ls,
             h,
         ):
-            decided = modem.decide(Equaliser(LAYOUT, modem, taps, n0).process(y)[..., data].ravel())
+            equalised = Equaliser(ALLOCATION, modem, taps, n0).process(y)
+            decided = modem.decide(equalised[..., data].ravel())
             wrong = np.unpackbits((decided ^ labels.ravel()).astype(np.uint8)).sum()
             rates.append(wrong / labels.size / modem.bits_per_symbol)
         unit = f"(LS {rates[2]:.4f}, true channel {rates[3]:.4f})"
@@ -187,8 +189,8 @@ def flowgraphs(report):
         lambda: digital.ofdm_frame_equalizer_vcvc(dfe.base(), 16, "", False, 10),
     )
     unit = "million samples/s"
-    report.ratio("channel_estimator", rate(y, 120_000, ours[0]), rate(y, 120_000, stock[0]), unit)
-    report.ratio("with the equaliser", rate(y, 60_000, *ours), rate(y, 60_000, *stock), unit)
+    report.ratio("channel_estimator", rate(y, 360_000, ours[0]), rate(y, 360_000, stock[0]), unit)
+    report.ratio("with the equaliser", rate(y, 240_000, *ours), rate(y, 240_000, *stock), unit)
     report.value("comb_estimator", rate(y[:, 0] + 1, 40_000, neuralphy.blocks.comb_estimator), unit)
 
 

@@ -187,10 +187,10 @@ def test_a_header_hands_its_channel_to_the_payload():
     assert values(left, "frame_len").tolist() == [5]
 
 
-def test_a_frame_without_taps_ends_the_flowgraph_with_the_cause():
-    block = equaliser("qpsk", fixed_frame_len=2)
+def test_a_frame_without_a_length_ends_the_flowgraph_with_the_cause():
+    block = equaliser("qpsk")
     through(np.ones((4, 64), np.complex64), block)
-    assert f"no {TAPS} tag" in str(block.error)
+    assert "no frame_len tag" in str(block.error)
 
 
 RUN_EXAMPLE = """

@@ -5,18 +5,18 @@ import neuralphy
 from neuralphy.channels.multipath import ENSEMBLE_E
 from neuralphy.channels.noise import complex_normal
 from neuralphy.errors import InputError
-from neuralphy.ofdm.equaliser import UNKNOWN, Equaliser
-from neuralphy.ofdm.layout import OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, Layout
+from neuralphy.ofdm.equaliser import Allocation, Equaliser, plane_points
+from neuralphy.ofdm.layout import OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS
 
-LAYOUT = Layout(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, None, None)
-NO_PILOTS = Layout(64, 16, OCCUPIED_CARRIERS, ((),), ((),), None, None)
+LAYOUT = Allocation(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS)
+NO_PILOTS = Allocation(64, 16, OCCUPIED_CARRIERS, (), ())
 DATA = np.array(OCCUPIED_CARRIERS[0]) + 32
 MODEM = neuralphy.load("qam-16")
 
 
 def link(layout, n0, frames=30, symbols=70):
     rng = np.random.default_rng(0)
-    x = np.tile(layout.pilots(symbols), (frames, 1, 1))
+    x = np.tile(layout.cells(0, symbols)[0], (frames, 1, 1))
     x[..., DATA] = rng.choice(MODEM.modulate(np.arange(16)), (frames, symbols, len(DATA)))
     h = ENSEMBLE_E.responses(64, frames, rng)
     return x, h, x * h[:, None] + np.sqrt(n0) * complex_normal(rng, x.shape)
@@ -31,7 +31,7 @@ def test_drift_costs_little_against_perfect_knowledge(layout, rate, jitter, cloc
     x, h, y = link(layout, n0)
     times = np.arange(1, x.shape[1] + 1)[:, None]
     walk = np.random.default_rng(1).normal(0, jitter, (*x.shape[:2], 1)).cumsum(axis=1)
-    slip = 2 * np.pi * clock_ppm * 1e-6 * 80 * times * layout.carriers / 64
+    slip = 2 * np.pi * clock_ppm * 1e-6 * 80 * times * np.arange(-32, 32) / 64
     equaliser = Equaliser(layout, MODEM, h, n0)
     out = equaliser.process(y * np.exp(1j * (rate * times + walk + slip)))
     normalised = np.abs(out - x) ** 2 / equaliser.noise[:, None]
@@ -43,7 +43,7 @@ def test_each_carrier_has_its_own_noise_and_a_dead_one_has_no_information():
     h[0, 40], h[1] = 0, np.nan
     equaliser = Equaliser(LAYOUT, MODEM, h, [0.1, 0.2])
     np.testing.assert_allclose(equaliser.noise[0, :40], 0.1 / np.abs(h[0, :40]) ** 2, rtol=1e-5)
-    np.testing.assert_allclose([equaliser.noise[0, 40], *equaliser.noise[1]], UNKNOWN, rtol=1e-5)
+    assert min(equaliser.noise[0, 40], *equaliser.noise[1]) > 1e11
     out = equaliser.process(y)
     assert np.isfinite(out).all()
     assert not out[1].any()
@@ -60,4 +60,4 @@ def test_a_nan_symbol_does_not_lose_the_phase():
 
 def test_a_modem_of_several_samples_is_refused():
     with pytest.raises(InputError, match="N = 4"):
-        Equaliser(LAYOUT, neuralphy.modem.Constellation(np.eye(4)), np.ones(64), 0.1)
+        plane_points(neuralphy.modem.Constellation(np.eye(4)))

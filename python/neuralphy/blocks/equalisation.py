@@ -1,20 +1,28 @@
 """Equalising OFDM frames with the estimate that their first symbol is tagged with."""
 
+import itertools
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
-from neuralphy.arrays import Array
+from neuralphy.arrays import Array, phasors
 from neuralphy.blas import one_thread
-from neuralphy.blocks.base import Block
-from neuralphy.blocks.estimation import BUFFER_SAMPLES, CARRIER_OFFSET, NOISE, TAPS, taps_value
-from neuralphy.blocks.outbox import Outbox
+from neuralphy.blocks.estimation import (
+    BUFFER_SAMPLES,
+    CARRIER_OFFSET,
+    NOISE,
+    TAPS,
+    taps_of,
+    taps_values,
+)
 from neuralphy.errors import InputError, integer
-from neuralphy.models import ModelLike
-from neuralphy.ofdm.equaliser import Equaliser, plane_modem, stretch
+from neuralphy.link.batches import groups, slices
+from neuralphy.models import ModelLike, resolve
+from neuralphy.ofdm.equaliser import STRETCH, Allocation, Equaliser, plane_points
 from neuralphy.ofdm.estimators import LeastSquares
 from neuralphy.ofdm.grid import Grid
 from neuralphy.ofdm.layout import (
@@ -22,18 +30,29 @@ from neuralphy.ofdm.layout import (
     PILOT_CARRIERS,
     PILOT_SYMBOLS,
     CarrierSets,
-    Layout,
     PilotSets,
 )
+from neuralphy.stock.outbox import Outbox, Tag
+from neuralphy.stock.runtime import Block
 
-_Tags: TypeAlias = dict[tuple[int, Any], Any]  # Values by offset and key; keys are interned.
-_BATCH_ITEMS = 1024
-_ZERO = pmt.from_long(0)
+_Tags: TypeAlias = dict[Any, dict[int, Any]]  # Values by key and place. Keys are interned.
+_Outputs: TypeAlias = tuple[Array, Array | None]
+_ZERO, _UNTOLD = pmt.from_long(0), pmt.from_double(np.nan)
+
+
+class _Starts(NamedTuple):
+    """Frames, and what their first symbols are tagged with. Each field has a row for each."""
+
+    places: Array
+    lengths: Array
+    taps: Array
+    noise: Array
+    offsets: Array
 
 
 @dataclass
 class _Batch:
-    """Frames of one length that follow each other, or a single frame that is still arriving."""
+    """Whole frames of one length, or a single frame that is still arriving."""
 
     equaliser: Equaliser
     offsets: Array
@@ -49,7 +68,8 @@ class equaliser(Block):
 
     A frame is `fixed_frame_len` symbols long, or else as its length tag says. `symbols_skipped`
     is how many lie between it and the sync words. With `propagate_channel_state`, as for a header,
-    the estimate is passed on, turned to the phase of the frame's last symbol.
+    the estimate is passed on, turned to the phase of the frame's last symbol. A frame with no
+    estimate of its own takes the last one that came, and at first a flat channel.
     """
 
     def __init__(
@@ -65,10 +85,8 @@ class equaliser(Block):
         propagate_channel_state: bool = False,
         fixed_frame_len: int = 0,
     ) -> None:
-        layout = Layout(
-            fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols, None, None
-        )
-        size, items = layout.fft_len, BUFFER_SAMPLES // layout.fft_len
+        cells = Allocation(fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols)
+        size, items = cells.fft_len, BUFFER_SAMPLES // cells.fft_len
         outputs = gr.py_io_signature(1, 2, [(np.complex64, size), (np.float32, size)])
         super().__init__(
             "neuralphy_equaliser",
@@ -77,108 +95,166 @@ class equaliser(Block):
             input_items=items,
             output_items=items,
         )
-        self._layout, self._propagate = layout, propagate_channel_state
+        self._allocation, self._propagate = cells, propagate_channel_state
         self._skipped = integer("symbols_skipped", symbols_skipped, 0, 1 << 30)
         self._fixed = integer("fixed_frame_len", fixed_frame_len, 0, 1 << 30)
         if not (length_tag_key or self._fixed):
             raise InputError("give a length_tag_key or a fixed_frame_len")
         self._length_key = pmt.intern(length_tag_key) if length_tag_key else None
-        self._least_squares = LeastSquares(Grid(size, layout.carriers[layout.used]))
-        self._batch: _Batch | None = None
-        self._outboxes = Outbox(), Outbox()
+        used = cells.used if len(cells.used) > 1 else np.arange(size)
+        self._least_squares = LeastSquares(Grid(size, used - size // 2))
+        self._arriving: _Batch | None = None
+        self._last_taps, self._expects_taps = taps_values(np.ones((1, size)))[0], False
+        self._symbols, self._noise = Outbox(self), Outbox(self, 1)
         self.set_modem(modem)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
     def set_modem(self, modem: ModelLike) -> None:
         """The points that were sent, from the next frame on. Safe while running."""
-        self.modem = plane_modem(modem)
+        resolved = resolve(modem, "modem")
+        self._points, self.modem = plane_points(resolved), resolved
+
+    def begin_stream(self) -> None:
+        self._arriving = None
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._outboxes[0].size else self._needed()]
+        if self._symbols.size:
+            return [0]
+        batch = self._arriving
+        return [min(batch.length - batch.done, STRETCH) if batch else 1]
 
     @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
-        if not self._outboxes[0].size:
+        if not self._symbols.size:
             self.consume_each(self._take(inputs[0], wants_noise=len(outputs) > 1))
-        counts = [outbox.drain(out) for outbox, out in zip(self._outboxes, outputs, strict=False)]
-        return counts[0]
-
-    def _needed(self) -> int:
-        batch = self._batch
-        return min(batch.length - batch.done, stretch(self._layout)) if batch else 1
+        if len(outputs) > 1:
+            self._noise.drain(outputs[1])
+        return self._symbols.drain(outputs[0])
 
     def _take(self, symbols: Array, wants_noise: bool) -> int:
         """Equalise whole stretches, so that the result is the same however the input arrives."""
-        read, taken = self.nitems_read(0), 0
-        tags = self.get_tags_in_range(0, read, read + len(symbols))
-        found = {(tag.offset, tag.key): tag.value for tag in tags}
-        while taken < len(symbols):
-            place, available = read + taken, len(symbols) - taken
-            batch = self._batch = self._batch or self._begin(found, place, available)
-            frames, count = len(batch.offsets), batch.length - batch.done
-            if count > available:
-                count = available - available % stretch(self._layout)
-            if not count:
-                break
-            rows = symbols[taken : taken + frames * count].reshape(frames, count, -1)
-            self._outboxes[0].add(self._equalise(batch, rows, place).reshape(frames * count, -1))
-            if wants_noise:
-                self._outboxes[1].add(batch.equaliser.noise.repeat(count, axis=0))
-            batch.done, taken = batch.done + count, taken + frames * count
-            if batch.done == batch.length:
-                self._batch = None
-        for tag in tags:
-            if tag.offset < read + taken and tag.key not in (TAPS, self._length_key):
-                self.gateway.add_item_tag(0, tag)
+        read, found = self.nitems_read(0), defaultdict[Any, dict[int, Any]](dict)
+        passed, length_key = [], self._length_key
+        for tag in self.get_tags_in_range(0, read, read + len(symbols)):
+            place, key = tag.offset - read, tag.key
+            found[key][place] = tag.value
+            if key is not TAPS and key is not length_key:
+                passed.append((place, tag))
+        if not self._arriving and (skipped := self._remnant(found, len(symbols))):
+            return skipped
+
+        out = np.empty_like(symbols), np.empty(symbols.shape, np.float32) if wants_noise else None
+        tags: list[Tag] = []
+        taken = self._carry_on(symbols, 0, out, tags)
+        if not self._arriving and taken < len(symbols):
+            taken = self._new_frames(self._starts(found, taken, len(symbols)), symbols, out, tags)
+
+        # The two counts are equal, unless a remnant was skipped.
+        shift, add_tag = self.nitems_written(0) - read, self.gateway.add_item_tag
+        for place, tag in passed:
+            if place < taken:
+                if shift:
+                    tag.offset += shift
+                add_tag(0, tag)
+        self._symbols.add(out[0][:taken], tags)
+        if out[1] is not None:
+            self._noise.add(out[1][:taken])
         return taken
 
-    def _begin(self, found: _Tags, place: int, available: int) -> _Batch:
-        length = self._length_at(found, place)
-        starts = [place]
-        for start in range(
-            place + length, place + min(available, _BATCH_ITEMS) - length + 1, length
-        ):
-            if self._length_at(found, start) != length:
-                break
-            starts.append(start)
-        taps = np.array([pmt.c32vector_elements(_required(found, s, TAPS)) for s in starts])
-        noise = [found.get((start, NOISE)) for start in starts]
+    def _new_frames(self, starts: _Starts, symbols: Array, out: _Outputs, tags: list[Tag]) -> int:
+        """Equalise frames that follow each other, and return how far. The last may be cut."""
+        whole = np.count_nonzero(starts.places + starts.lengths <= len(symbols))
+        for length, rows in groups(starts.lengths[:whole].tolist()):
+            for part in slices(len(rows), length * symbols.shape[1]):
+                batch, places = self._begin(starts, rows[part]), starts.places[rows[part]]
+                self._equalise(batch, symbols, places, length, out, tags)
+        if whole == len(starts.places):
+            return len(symbols)
+        self._arriving = self._begin(starts, np.array([whole]))
+        return self._carry_on(symbols, int(starts.places[-1]), out, tags)
+
+    def _remnant(self, found: _Tags, available: int) -> int:
+        """After a restart, how many items are left of a frame whose start was lost."""
+        key = self._length_key if not self._fixed else TAPS if self._expects_taps else None
+        return 0 if self.starts < 2 or key is None else min(found[key], default=available)
+
+    def _starts(self, found: _Tags, first: int, available: int) -> _Starts:
+        if self._fixed:
+            edges = list(range(first, available + self._fixed, self._fixed))
+        else:
+            edges = [first]
+            while edges[-1] < available:
+                edges.append(edges[-1] + self._length_at(found, edges[-1]))
+        places, values = edges[:-1], [self._last_taps]
+        for value in map(found[TAPS].get, places):
+            values.append(values[-1] if value is None else value)
+        self._last_taps, self._expects_taps = values[-1], self._expects_taps or bool(found[TAPS])
+        taps = taps_of(values[1:], self._allocation.fft_len)
+        told = map(found[NOISE].get, places, itertools.repeat(_UNTOLD))
+        noise = np.fromiter(map(pmt.to_double, told), float)
         # The stock estimator gives no noise power, but leaves the noise in its taps.
-        is_told = all(value is not None for value in noise)
-        n0 = list(map(pmt.to_double, noise)) if is_told else self._least_squares.noise(taps)
-        offsets = [pmt.to_long(found.get((start, CARRIER_OFFSET), _ZERO)) for start in starts]
-        equaliser = Equaliser(self._layout, self.modem, taps, n0, self._skipped)
-        return _Batch(equaliser, np.array(offsets), length)
+        if (untold := np.isnan(noise)).any():
+            noise[untold] = self._least_squares.noise(taps[untold])
+        told = map(found[CARRIER_OFFSET].get, places, itertools.repeat(_ZERO))
+        offsets = np.fromiter(map(pmt.to_long, told), int)
+        return _Starts(np.array(places), np.diff(edges), taps, noise, offsets)
 
     def _length_at(self, found: _Tags, place: int) -> int:
-        length = self._fixed or pmt.to_python(_required(found, place, self._length_key))
+        if place not in (lengths := found[self._length_key]):
+            item = self.nitems_read(0) + place
+            raise InputError(f"the frame at item {item} has no {self._length_key} tag")
+        value = lengths[place]
+        length = pmt.to_long(value) if pmt.is_integer(value) else pmt.to_python(value)
         return integer("a frame's length", length, 1, 1 << 62)
 
-    def _equalise(self, batch: _Batch, rows: Array, place: int) -> Array:
-        """`rows` is (frames, symbols, fft_len), and starts at item `place`."""
+    def _begin(self, starts: _Starts, rows: Array) -> _Batch:
+        taps, n0 = starts.taps[rows], starts.noise[rows]
+        equaliser = Equaliser(self._allocation, self._points, taps, n0, self._skipped)
+        return _Batch(equaliser, starts.offsets[rows], int(starts.lengths[rows[0]]))
+
+    def _carry_on(self, symbols: Array, place: int, out: _Outputs, tags: list[Tag]) -> int:
+        """Equalise what has come of the arriving frame from `place` on. Returns where that ends."""
+        if not (batch := self._arriving):
+            return place
+        count, available = batch.length - batch.done, len(symbols) - place
+        if count > available:
+            count = available - available % STRETCH
+        if count:
+            self._equalise(batch, symbols, np.array([place]), count, out, tags)
+        if batch.done == batch.length:
+            self._arriving = None
+        return place + count
+
+    def _equalise(
+        self,
+        batch: _Batch,
+        symbols: Array,
+        places: Array,
+        count: int,
+        out: _Outputs,
+        tags: list[Tag],
+    ) -> None:
+        """The next `count` symbols of each frame, which lie at `places` in `symbols` and `out`."""
+        items, size = places[:, None] + np.arange(count), self._allocation.fft_len
+        rows, equaliser = symbols.take(items, axis=0), batch.equaliser
         # A whole-carrier offset moves the symbol, and turns its phase during each prefix.
-        size = self._layout.fft_len
-        turn = 2j * np.pi * batch.offsets[:, None] * self._layout.cp_len / size
+        turns = batch.offsets[:, None] * self._allocation.cp_len / size
         if batch.offsets.any():
             columns = (np.arange(size) + batch.offsets[:, None, None]) % size
-            times = batch.done + np.arange(1, rows.shape[1] + 1)
-            rows = np.take_along_axis(rows, columns, axis=2) * np.exp(-turn * times)[:, :, None]
-        first, rest = np.split(rows, [stretch(self._layout)], axis=1)
-        first = batch.equaliser.process(first)
+            rows = np.take_along_axis(rows, columns, axis=2)
+            rows *= phasors(-turns * (batch.done + np.arange(1, count + 1)))[:, :, None]
+        # The tag must go with the first item, so it cannot wait for more than one stretch.
+        first = count if batch.done else min(count, STRETCH)
+        out[0][items[:, :first]] = equaliser.process(rows[:, :first])
         if not batch.done:
-            self._tag(batch, place, batch.equaliser.channel * np.exp(turn * batch.length))
-        return np.hstack([first, batch.equaliser.process(rest)])
-
-    def _tag(self, batch: _Batch, place: int, channels: Array) -> None:
-        for frame, taps in enumerate(channels):
-            start = place + frame * batch.length
             if self._length_key is not None:
-                self.add_item_tag(0, start, self._length_key, pmt.from_long(batch.length))
+                length = pmt.from_long(batch.length)
+                tags += [(place, self._length_key, length) for place in places.tolist()]
             if self._propagate:
-                self.add_item_tag(0, start, TAPS, taps_value(taps))
-
-
-def _required(found: _Tags, place: int, key: Any) -> Any:
-    if (place, key) not in found:
-        raise InputError(f"the frame at item {place} has no {key} tag")
-    return found[place, key]
+                taps = taps_values(equaliser.channel * phasors(turns * batch.length))
+                tags += zip(places.tolist(), itertools.repeat(TAPS), taps)
+        if first < count:
+            out[0][items[:, first:]] = equaliser.process(rows[:, first:])
+        if out[1] is not None:
+            out[1][items] = equaliser.noise[:, None]
+        batch.done += count

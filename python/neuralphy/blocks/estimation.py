@@ -10,24 +10,36 @@ from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
 from neuralphy.blas import one_thread
-from neuralphy.blocks.base import Block
 from neuralphy.blocks.messages import model_from_message, value_of
-from neuralphy.blocks.outbox import Outbox
 from neuralphy.errors import InputError, integer, positive
 from neuralphy.ofdm.estimators import METHODS, EstimatorLike, estimator_for
 from neuralphy.ofdm.estimators.noise_tracker import NoiseTracker
 from neuralphy.ofdm.estimators.preamble import Preamble, known_symbols
 from neuralphy.ofdm.grid import Grid
+from neuralphy.stock.outbox import Outbox, Tag
+from neuralphy.stock.runtime import WORK_CALLED_PRODUCE, Block
 
 TAPS = pmt.intern("ofdm_sync_chan_taps")
 CARRIER_OFFSET = pmt.intern("ofdm_sync_carr_offset")
 NOISE = pmt.intern("ofdm_sync_noise")
 BUFFER_SAMPLES = 1 << 18
-WORK_CALLED_PRODUCE = -2
 
 
-def taps_value(taps: Array) -> Any:
-    return pmt.init_c32vector(len(taps), taps.tolist())
+def taps_values(taps: Array) -> list[Any]:
+    """A PMT for each row. Its serial form, a prefix and big-endian floats, is the quick way in."""
+    prefix = pmt.serialize_str(pmt.make_c32vector(taps.shape[1], 0))[: -8 * taps.shape[1]]
+    rows = np.ascontiguousarray(taps, ">c8").view(f"V{8 * taps.shape[1]}").ravel().tolist()
+    return [pmt.deserialize_str(prefix + row) for row in rows]
+
+
+def taps_of(values: list[Any], fft_len: int) -> Array:
+    """The inverse of `taps_values`: complex64 (len(values), fft_len)."""
+    expected = pmt.serialize_str(pmt.make_c32vector(fft_len, 0))
+    prefix, rows = expected[: -8 * fft_len], list(map(pmt.serialize_str, values))
+    if not all(row.startswith(prefix) for row in rows):
+        raise InputError(f"each {TAPS} tag must be a vector of {fft_len} complex floats")
+    flat = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
+    return flat[:, len(prefix) :].copy().view(">c8").astype(np.complex64)
 
 
 class EstimatorBlock(Block):
@@ -84,45 +96,56 @@ class channel_estimator(EstimatorBlock):
         self._preamble, self._words = preamble, len(preamble.words)
         self._data = integer("n_data_symbols", n_data_symbols, 1, 1 << 30)
         self._period = self._words + self._data
-        self._outboxes = Outbox(), Outbox()
+        self._place = 0  # In the frame, of the next input.
+        self._symbols, self._taps = Outbox(self), Outbox(self, 1)
         self.declare_rate(self._data, self._period)
         self.set_tag_propagation_policy(gr.TPP_DONT)
 
+    def begin_stream(self) -> None:
+        self._place = 0
+
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        if any(outbox.size for outbox in self._outboxes):
+        if self._symbols.size or self._taps.size:
             return [0]
-        return [1 if self.nitems_read(0) % self._period else self._words + 1]
+        return [1 if self._place else self._words + 1]
 
     @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
-        if not any(outbox.size for outbox in self._outboxes):
+        if not (self._symbols.size or self._taps.size):
             self.consume_each(self._take(inputs[0], wants_taps=len(outputs) > 1))
         for port, out in enumerate(outputs):
-            self.produce(port, self._outboxes[port].drain(out))
+            self.produce(port, self.outboxes[port].drain(out))
         return WORK_CALLED_PRODUCE
 
     def _take(self, symbols: Array, wants_taps: bool) -> int:
         """Handle all but sync symbols whose first data symbol is yet to come; return how many."""
-        read, words, period = self.nitems_read(0), self._words, self._period
-        unfinished = (read + len(symbols)) % period
+        read, first, words, period = self.nitems_read(0), self._place, self._words, self._period
+        unfinished = (first + len(symbols)) % period
         count = len(symbols) - (unfinished if unfinished <= words else 0)
-        self._outboxes[0].add(symbols[:count][(read + np.arange(count)) % period >= words])
+        is_data = (first + np.arange(count)) % period >= words
+        # An item's tags go to the first data symbol from there on.
+        places = np.cumsum(is_data) - is_data
         for tag in self.get_tags_in_range(0, read, read + count):
-            frame, place = divmod(tag.offset, period)
-            tag.offset = frame * self._data + max(place - words, 0)
+            tag.offset = self.nitems_written(0) + int(places[tag.offset - read])
             self.gateway.add_item_tag(0, tag)
 
-        starts = np.arange(-read % period, count, period)
+        starts = np.arange(-first % period, count, period)
         taps, offsets, noise = self._estimate(symbols[starts[:, None] + np.arange(words)])
-        places = ((read + starts) // period * self._data).tolist()
+        values = {offset: pmt.from_long(offset) for offset in set(offsets.tolist())}
+        tags: list[Tag] = []
         for place, row, offset, level in zip(
-            places, taps, offsets.tolist(), noise.tolist(), strict=True
+            places[starts].tolist(),
+            taps_values(taps),
+            offsets.tolist(),
+            noise.tolist(),
+            strict=True,
         ):
-            self.add_item_tag(0, place, CARRIER_OFFSET, pmt.from_long(offset))
-            self.add_item_tag(0, place, TAPS, taps_value(row))
-            self.add_item_tag(0, place, NOISE, pmt.from_double(level))
+            tags += (place, CARRIER_OFFSET, values[offset]), (place, TAPS, row)
+            tags.append((place, NOISE, pmt.from_double(level)))
+        self._symbols.add(symbols[:count].compress(is_data, axis=0), tags)
         if wants_taps:
-            self._outboxes[1].add(taps)
+            self._taps.add(taps)
+        self._place = (first + count) % period
         return count
 
     def _estimate(self, sync: Array) -> tuple[Array, Array, Array]:
@@ -131,9 +154,13 @@ class channel_estimator(EstimatorBlock):
         sync[~np.isfinite(sync).all(axis=(1, 2))] = 0
         ls, offsets = preamble.measure(sync)
         noise = preamble.noise(sync, offsets) if n0 is None else np.full(len(ls), n0)
+        centring = preamble.centring(ls) if self._cp_len is None else None
+        if centring is not None:
+            ls *= centring
         if noise is None:
             noise = estimator.noise(ls) / preamble.noise_gain
-        return estimator.estimate(ls, noise * preamble.noise_gain), offsets, noise
+        taps = estimator.estimate(ls, noise * preamble.noise_gain)
+        return taps if centring is None else taps * centring.conj(), offsets, noise
 
 
 class comb_estimator(EstimatorBlock):

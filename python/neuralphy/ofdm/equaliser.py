@@ -1,136 +1,130 @@
-"""An equaliser that keeps the channel estimate, and tracks only what drifts: phase and timing."""
-
-import functools
+"""The receiver's tracker and equaliser, for frames that come with their channel estimate."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neuralphy.arrays import Array
-from neuralphy.channels.base import phasor
-from neuralphy.errors import InputError
+from neuralphy.arrays import Array, phasors
+from neuralphy.errors import InputError, integer
+from neuralphy.link.combining import combine
+from neuralphy.link.maths import power
 from neuralphy.models import ModelLike, resolve
-from neuralphy.modem import Modem
-from neuralphy.ofdm.layout import Layout
+from neuralphy.modem import Constellation
+from neuralphy.ofdm.grid import MAX_FFT_LEN
+from neuralphy.ofdm.layout import CarrierSets, PilotSets, carrier_columns, pilot_cycle
+from neuralphy.ofdm.reception.tracking import Tracker
 
-UNKNOWN = np.float32(1e30)
-"""The noise power of a carrier that holds no information. Its LLRs come out as zero."""
+STRETCH = 64
+"""A frame gives the same result whole, and in pieces of this many symbols."""
+_RATE_GAIN = 0.2
+_QUIETEST = 1e-7  # Of the channel's power. A noiseless frame would weigh carriers by 0 over 0.
 
-# What is expected of the phase, as standard deviations in radians.
-_START, _RATE, _JITTER = 0.05, 0.05, 0.015  # At first; a symbol, steadily; a symbol, at random.
-_TILT = 0.05  # From the centre of the band to its edge, in one stretch.
-_PASSES = 2
+
+class Allocation:
+    """Which cells hold pilots and which data, by the rules of GNU Radio's equalisers.
+
+    They ask less than a transmitter does: a carrier of any set of `occupied_carriers` holds data in
+    every symbol where it is no pilot, and with no set all carriers do.
+    """
+
+    def __init__(
+        self,
+        fft_len: int,
+        cp_len: int,
+        occupied_carriers: CarrierSets,
+        pilot_carriers: CarrierSets,
+        pilot_symbols: PilotSets,
+    ) -> None:
+        self.fft_len = size = integer("fft_len", fft_len, 2, MAX_FFT_LEN)
+        self.cp_len = integer("cp_len", cp_len, 0, size)
+        self._occupied = np.zeros(size, bool)
+        sets = occupied_carriers if len(occupied_carriers) else [range(size)]
+        for columns in carrier_columns("occupied_carriers", sets, size):
+            self._occupied[columns] = True
+        if not len(pilot_carriers):
+            pilot_carriers = pilot_symbols = ((),)
+        pilots = carrier_columns("pilot_carriers", pilot_carriers, size)
+        self.pilots = pilot_cycle(pilots, pilot_symbols, size)
+        """Complex64 (cycle, fft_len)."""
+        self.pilot_columns = np.flatnonzero(self.pilots.any(axis=0))
+        self.used = np.union1d(self.pilot_columns, np.flatnonzero(self._occupied))
+        # Without pilots the phase must not get far before decisions measure it.
+        self.stretch = STRETCH if self.pilots.any(axis=1).all() else 1
+        """How many symbols are tracked together."""
+
+    def cells(self, first: int, count: int) -> tuple[Array, Array]:
+        """The pilots of some symbols, and which of their cells hold data: (count, fft_len)."""
+        pilots = self.pilots[np.arange(first, first + count) % len(self.pilots)]
+        return pilots, self._occupied & (pilots == 0)
 
 
 class Equaliser:
     """Equalises a batch of frames, a stretch of symbols at a time.
 
     `h` is complex (frames, fft_len), and `n0` the noise power of the symbols: one value, or one a
-    frame. `first_symbol` counts from the sync words, and selects the sets of `layout`.
+    frame. `first_symbol` counts from the sync words, and selects the sets of `allocation`.
 
-    In each stretch the pilots, and then the decisions, give each symbol a raw phase. Those are
-    smoothed as far as their noise calls for, and their trend predicts the next stretch.
+    The pilots give the drift in phase and timing. Where they are absent, or show that the phase
+    wanders, decisions on `points` measure it again.
     """
 
     def __init__(
-        self, layout: Layout, modem: ModelLike, h: ArrayLike, n0: ArrayLike, first_symbol: int = 0
+        self,
+        allocation: Allocation,
+        points: Constellation,
+        h: ArrayLike,
+        n0: ArrayLike,
+        first_symbol: int = 0,
     ) -> None:
-        self._layout, self._modem, self._symbol = layout, plane_modem(modem), first_symbol
-        taps = np.array(h, complex, ndmin=2)
-        if taps.shape[1:] != (layout.fft_len,):
-            raise InputError(f"h must have the shape (frames, {layout.fft_len}), not {taps.shape}")
-        taps[~np.isfinite(taps)] = 0
-        power = taps.real**2 + taps.imag**2
-        # Without a floor, a noiseless frame would weigh its carriers by zero over zero.
-        level = np.fmax(np.reshape(n0, (-1, 1)), 1e-12 * power.max(axis=1, keepdims=True) + 1e-300)
-        self._taps, self._snr = taps, (power / level).astype(np.float32)
-        self._inverse = (taps.conj() / np.where(power > 0, power, np.inf)).astype(np.complex64)
-        self._phase, self._rate, self._tilt = np.zeros((3, len(taps), 1), np.float32)
-        self._places = (2 * layout.carriers / layout.fft_len).astype(np.float32)
-        self.noise = 1 / np.maximum(self._snr, 1 / UNKNOWN)
+        self._allocation, self._points, self._symbol = allocation, points, first_symbol
+        self._tracker = Tracker(allocation.fft_len, allocation.cp_len)
+        self.channel = np.array(h, np.complex64, ndmin=2)
+        """(frames, fft_len): `h`, turned to the phase and timing of the last symbol."""
+        if self.channel.shape[1:] != (allocation.fft_len,):
+            raise InputError(f"h must be (frames, {allocation.fft_len}), not {self.channel.shape}")
+        self.channel[~np.isfinite(self.channel)] = 0
+        floor = _QUIETEST * power(self.channel).max(axis=1, keepdims=True) + np.float32(1e-30)
+        self._n0 = np.fmax(np.reshape(n0, (-1, 1)), floor).astype(np.float32)
+        self._rate = np.zeros(len(self.channel))  # In cycles a symbol, where there are no pilots.
+        self.noise = combine(self.channel[:, None], self.channel[:, None], self._n0[:, None])[1]
         """(frames, fft_len): the noise power of each equalised carrier, for soft demapping."""
-
-    @property
-    def channel(self) -> Array:
-        """(frames, fft_len): `h`, turned to the phase of the last symbol."""
-        return self._taps * phasor(self._phase + self._tilt * self._places)
 
     def process(self, symbols: Array) -> Array:
         """The next symbols of each frame, complex (frames, symbols, fft_len), equalised."""
-        step = stretch(self._layout)
-        out = np.empty(symbols.shape, np.complex64)
-        for start in range(0, symbols.shape[1], step):
-            out[:, start : start + step] = self._stretch(symbols[:, start : start + step])
-        return out
+        step, cells = self._allocation.stretch, symbols.astype(np.complex64, copy=False)
+        if not np.isfinite(cells.view(np.float32).sum()):
+            cells = np.where(np.isfinite(cells), cells, np.complex64(0))
+        parts = [self._stretch(cells[:, at : at + step]) for at in range(0, cells.shape[1], step)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def _stretch(self, symbols: Array) -> Array:
-        count = symbols.shape[1]
-        first, self._symbol = self._symbol, self._symbol + count
-        tables = _cells(self._layout, 1 << self._symbol.bit_length())
-        pilots, is_data = (table[first : self._symbol] for table in tables)
-        predicted = self._phase + self._rate * np.arange(1, count + 1, dtype=np.float32)
-        inverse = self._inverse * phasor(-self._tilt * self._places)
-        clean = np.where(np.isfinite(symbols), symbols, 0).astype(np.complex64, copy=False)
-        x = clean * inverse[:, None] * phasor(-predicted)[:, :, None]
-
-        weights = self._snr[:, :, None]
-        phase = _smoothed(((x * pilots.conj()) @ weights)[..., 0])
-        turned = x * phasor(-phase)[:, :, None]
-        for _ in range(_PASSES):
-            decided = self._modem.modulate(self._modem.decide(turned.reshape(-1)))
-            agreement = x * np.where(is_data, decided.reshape(x.shape), pilots).conj()
-            phase = _smoothed((agreement @ weights)[..., 0])
-            turn = phasor(-phase)
-            by_carrier = (turn[:, None] @ agreement)[:, 0] * self._snr
-            tilt = (
-                by_carrier.imag
-                @ self._places
-                / (abs(by_carrier) @ self._places**2 + 0.5 / _TILT**2)
+        pilots, is_data = self._allocation.cells(self._symbol, symbols.shape[1])
+        self._symbol += symbols.shape[1]
+        self.channel = self.channel * phasors(self._rate)[:, None]
+        channel, n0, columns = self.channel[:, None], self._n0, self._allocation.pilot_columns
+        cells = symbols[:, None]
+        plain = combine(cells, channel[:, :, None], n0[:, :, None, None])[0]
+        drift = self._tracker.after_estimate(cells, pilots[None], channel, n0, columns)
+        correction = drift.correction[:, 0]
+        rows = np.flatnonzero(drift.wanders | (self._allocation.stretch == 1))
+        if len(rows):
+            labels = self._points.decide((plain[rows] * correction[rows]).ravel())
+            sent = np.where(
+                is_data, self._points.modulate(labels).reshape(-1, *is_data.shape), pilots
             )
-            turned = x * turn[:, :, None] * phasor(-tilt[:, None] * self._places)[:, None]
+            again = self._tracker.after_estimate(cells[rows], sent, channel[rows], n0[rows])
+            correction[rows] = again.correction[:, 0]
+            if not pilots.any():
+                self._rate += _RATE_GAIN * again.offset * self._tracker.symbol_len
+        self.channel = self.channel * correction[:, -1].conj()
+        plain *= correction
+        return plain
 
-        self._phase = (predicted[:, -1:] + phase[:, -1:]) % np.float32(2 * np.pi)
-        steps = np.angle(phasor(np.diff(phase, prepend=np.float32(0))))
-        self._rate += steps.sum(axis=1, keepdims=True) / (count + 4)
-        self._tilt += tilt[:, None]
-        return turned
 
-
-def plane_modem(modem: ModelLike) -> Modem:
-    """`modem`, checked to put each symbol on one carrier."""
-    resolved: Modem = resolve(modem, "modem")
+def plane_points(modem: ModelLike) -> Constellation:
+    """The points of `modem`, checked to put each symbol on one carrier."""
+    resolved = resolve(modem, "modem")
     if resolved.samples_per_symbol != 1:
         raise InputError(
             f"the equaliser needs N = 1 or 2, and {resolved.name} has N = {resolved.n}"
         )
-    return resolved
-
-
-def stretch(layout: Layout) -> int:
-    """How many symbols are equalised together. Without pilots, the phase must not get far."""
-    return 16 if len(layout.pilot_columns) else 2
-
-
-@functools.lru_cache(maxsize=32)
-def _cells(layout: Layout, symbols: int) -> tuple[Array, Array]:
-    """The pilots of a frame's first symbols, and which cells hold data: (symbols, fft_len)."""
-    is_data = np.zeros((symbols, layout.fft_len), bool)
-    is_data.flat[layout.cells(symbols)] = True
-    return layout.pilots(symbols), is_data
-
-
-def _smoothed(sums: Array) -> Array:
-    """The posterior mean phase of each symbol, from its sum of SNR × received × conj(sent)."""
-    variances, modes = _phase_prior(sums.shape[1])
-    precision = 2 * np.abs(sums).mean(axis=1, keepdims=True)
-    raw = np.angle(sums)
-    raw[:, 1:] -= 2 * np.pi * np.cumsum(np.rint((raw[:, 1:] - raw[:, :-1]) / (2 * np.pi)), axis=1)
-    return (raw @ modes * (1 - 1 / (1 + variances * precision))) @ modes.T
-
-
-@functools.cache
-def _phase_prior(count: int) -> tuple[Array, Array]:
-    """The eigenvalues and eigenvectors of the covariance of `count` symbols' phases."""
-    times = np.arange(1, count + 1)
-    drift = _RATE**2 * np.outer(times, times) + _JITTER**2 * np.minimum.outer(times, times)
-    variances, modes = np.linalg.eigh(_START**2 + drift)
-    return variances.astype(np.float32), modes.astype(np.float32)
+    return Constellation(resolved.points)

@@ -53,8 +53,8 @@ class Layout:
         self.symbol_len = self.fft_len + self.cp_len
         self.carriers = np.arange(self.fft_len) - self.fft_len // 2
 
-        data = self._columns("occupied_carriers", occupied_carriers)
-        pilots = self._columns("pilot_carriers", pilot_carriers)
+        data = carrier_columns("occupied_carriers", occupied_carriers, self.fft_len)
+        pilots = carrier_columns("pilot_carriers", pilot_carriers, self.fft_len)
         if not all(map(len, data)):
             raise InputError("every set of occupied_carriers needs at least one carrier")
         for symbol in range(math.lcm(len(data), len(pilots))):
@@ -66,7 +66,7 @@ class Layout:
         self.first_set_size = len(data[0])
         self._set_ends = np.cumsum([0, *map(len, data)])
         self._cycle = np.concatenate([row * self.fft_len + set_ for row, set_ in enumerate(data)])
-        self._pilot_rows = self._pilot_cycle(pilots, pilot_symbols)
+        self._pilot_rows = pilot_cycle(pilots, pilot_symbols, self.fft_len)
         self.sync_words = self._sync_words(np.union1d(data[0], pilots[0]), sync_word1, sync_word2)
 
     def cells_in(self, symbols: Any) -> Any:
@@ -93,29 +93,6 @@ class Layout:
         return np.array_equal(self._cycle, other._cycle) and np.array_equal(
             self._pilot_rows, other._pilot_rows
         )
-
-    def _columns(self, name: str, sets: CarrierSets) -> list[Array]:
-        half = self.fft_len // 2
-        columns = []
-        for carriers in _sets(name, sets):
-            numbers = [integer(f"each of {name}", k, -self.fft_len, self.fft_len) for k in carriers]
-            columns.append((np.array(numbers, np.intp) + half) % self.fft_len)
-            if len(np.unique(columns[-1])) < len(numbers):
-                raise InputError(f"with fft_len {self.fft_len}, {name} names a carrier twice")
-        return columns
-
-    def _pilot_cycle(self, pilots: list[Array], pilot_symbols: PilotSets) -> Array:
-        values = [_finite("pilot_symbols", set_) for set_ in _sets("pilot_symbols", pilot_symbols)]
-        rows = np.zeros((math.lcm(len(pilots), len(values)), self.fft_len), np.complex64)
-        for symbol, row in enumerate(rows):
-            columns, value = pilots[symbol % len(pilots)], values[symbol % len(values)]
-            if len(columns) != len(value):
-                raise InputError(
-                    f"symbol {symbol} has {len(columns)} pilot_carriers, "
-                    f"but {len(value)} pilot_symbols"
-                )
-            row[columns] = value
-        return rows
 
     def _sync_words(self, active: Array, word1: ArrayLike | None, word2: ArrayLike | None) -> Array:
         # Stock draws one sign for each of these carriers in FFT order, from NumPy's old generator.
@@ -149,6 +126,32 @@ class Layout:
 def default_layout() -> Layout:
     """That of `digital.ofdm_tx`, whose carriers and pilots are those of 802.11a."""
     return Layout(64, 16, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS, None, None)
+
+
+def carrier_columns(name: str, sets: CarrierSets, fft_len: int) -> list[Array]:
+    """The centred columns of each set of carriers."""
+    half = fft_len // 2
+    columns = []
+    for carriers in _sets(name, sets):
+        numbers = [integer(f"each of {name}", k, -fft_len, fft_len) for k in carriers]
+        columns.append((np.array(numbers, np.intp) + half) % fft_len)
+        if len(np.unique(columns[-1])) < len(numbers):
+            raise InputError(f"with fft_len {fft_len}, {name} names a carrier twice")
+    return columns
+
+
+def pilot_cycle(pilots: list[Array], pilot_symbols: PilotSets, fft_len: int) -> Array:
+    """Complex64 (symbols, fft_len), until the sets of columns and of values both repeat."""
+    values = [_finite("pilot_symbols", set_) for set_ in _sets("pilot_symbols", pilot_symbols)]
+    rows = np.zeros((math.lcm(len(pilots), len(values)), fft_len), np.complex64)
+    for symbol, row in enumerate(rows):
+        columns, value = pilots[symbol % len(pilots)], values[symbol % len(values)]
+        if len(columns) != len(value):
+            raise InputError(
+                f"symbol {symbol} has {len(columns)} pilot_carriers, but {len(value)} pilot_symbols"
+            )
+        row[columns] = value
+    return rows
 
 
 def _sets(name: str, sets: Any) -> list[list[Any]]:

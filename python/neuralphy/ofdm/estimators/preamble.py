@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.channels.multipath import ramps
 from neuralphy.errors import InputError, integer
 from neuralphy.ofdm.grid import Grid
 
-_FEWEST_SILENT = 12
+_ENOUGH_SILENT, _FEWEST_SILENT = 12, 4
 
 
 class Preamble:
@@ -39,8 +40,10 @@ class Preamble:
         self._inverse = 1 / self.words[-1][pilots]
         self.noise_gain = float(np.mean(np.abs(self._inverse) ** 2))
         """The noise power of `ls` over that of the symbols."""
-        self._silent = self.grid.carrier_index[first[self.grid.carrier_index] == 0]
-        self._silent = self._silent[self._silent != fft_len // 2]
+        empty = (self.words == 0) & (np.arange(fft_len) != fft_len // 2)
+        inside = empty & np.isin(np.arange(fft_len), self.grid.carrier_index)
+        # A radio's filters take noise from the guard carriers, so those are the second choice.
+        self._silent = np.nonzero(inside if inside.sum() >= _ENOUGH_SILENT else empty)
 
         reach = integer("max_carr_offset", max_carr_offset, -1, 1 << 30)
         edges = self.grid.carrier_index[[0, -1]]
@@ -68,14 +71,30 @@ class Preamble:
         return ls, offsets
 
     def noise(self, symbols: Array, offsets: Array) -> Array | None:
-        """Each frame's power on the carriers that the first word leaves empty, if it has enough.
+        """Each frame's power on the carriers that the words leave empty, if it has enough.
 
         Unlike an estimate from `ls`, this cannot mistake a late echo for noise.
         """
-        if len(self._silent) < _FEWEST_SILENT:
+        words, columns = self._silent
+        if len(columns) < _FEWEST_SILENT:
             return None
-        empty = np.take_along_axis(symbols[:, 0], self._silent + offsets[:, None], axis=1)
-        return np.mean(np.abs(empty.astype(complex)) ** 2, axis=1)
+        columns = (columns + offsets[:, None]) % self.grid.fft_len
+        empty = symbols[np.arange(len(symbols))[:, None], words, columns]
+        return np.mean(np.square(np.abs(empty), dtype=float), axis=1)
+
+    def centring(self, ls: Array) -> Array | None:
+        """Responses that bring each frame's mean delay among those that estimators expect.
+
+        Stock's synchroniser puts the FFT window anywhere in a prefix whose length is not known
+        here. It is None if no frame needs it.
+        """
+        pilots, size = self.grid.pilot_index, self.grid.fft_len
+        step = int(np.diff(pilots).min())
+        turns = np.einsum("fk,fk->f", ls[:, :-step], ls[:, step:].conj(), dtype=complex)
+        delays = np.angle(turns) * (size / (2 * np.pi * step))
+        early, late = self.grid.delay_window()
+        excess = np.where((delays < early / 2) | (delays > 0.7 * late), delays - late / 4, 0)
+        return ramps(-excess[:, None], np.arange(size) - size // 2, size) if excess.any() else None
 
 
 def known_symbols(name: str, values: ArrayLike) -> Array:

@@ -30,7 +30,7 @@ class Chain:
     ) -> None:
         self.layout, self.stages = layout, stages
         self.tones = ToneCanceller(layout) if "tone" in stages else None
-        self.tracker = Tracker(layout, "phase" in stages, "clock" in stages)
+        self.tracker = Tracker(layout.fft_len, layout.cp_len, "phase" in stages, "clock" in stages)
         self.estimator = ChannelEstimator(layout, preamble, estimator)
         if self.estimator.is_imported:
             self.stages -= {"doppler"}

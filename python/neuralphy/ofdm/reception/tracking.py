@@ -25,6 +25,8 @@ class Drift:
     """More clock error, as a fraction."""
     correction: Array
     """What to multiply the cells by: (frames, 1, symbols, fft_len or 1)."""
+    wanders: Array
+    """Whether each frame's phase strays from a straight line."""
 
 
 class Tracker:
@@ -33,9 +35,10 @@ class Tracker:
     The wander is averaged over as many symbols as best predict each one from its neighbours.
     """
 
-    def __init__(self, layout: Layout, phase: bool = True, clock: bool = True) -> None:
-        self._layout, self._phase, self._clock = layout, phase, clock
-        self._carriers = layout.carriers.astype(np.float32)
+    def __init__(self, fft_len: int, cp_len: int, phase: bool = True, clock: bool = True) -> None:
+        self.fft_len, self.symbol_len = fft_len, fft_len + cp_len
+        self._phase, self._clock = phase, clock
+        self._carriers = np.arange(fft_len, dtype=np.float32) - fft_len // 2
 
     def by_pilots(
         self, cells: Array, known: Array, channel: Array, n0: Array, head: int, columns: Array
@@ -58,22 +61,36 @@ class Tracker:
         sums, weights = _moments(cells, mean, variance, channel, n0, self._carriers)
         return self._fit(sums, weights, 0, follow_gain=True)
 
+    def after_estimate(
+        self, cells: Array, sent: Array, channel: Array, n0: Array, columns: Array | None = None
+    ) -> Drift:
+        """The drift that `sent` shows, on some `columns`, since the symbol that gave `channel`."""
+        snrs = (power(channel) / n0[..., None]).sum(axis=1)
+        first = (snrs @ self._carriers[:, None] ** np.arange(3, dtype=np.float32))[:, None]
+        at = slice(None) if columns is None else columns
+        sums, weights = _moments(
+            cells[..., at], sent[..., at], None, channel[..., at], n0, self._carriers[at]
+        )
+        drift = self._fit(np.hstack([first[..., :2], sums]), np.hstack([first, weights]), 1, False)
+        drift.correction = drift.correction[:, :, 1:]
+        return drift
+
     def _fit(self, sums: Array, weights: Array, head: int, follow_gain: bool) -> Drift:
-        layout, (count, symbols) = self._layout, sums.shape[:2]
+        count, symbols = sums.shape[:2]
         matches, weight = sums[..., 0], weights[..., 0]
-        slopes, undo = np.zeros(count), np.ones_like(matches)
+        slopes, undo, wanders = np.zeros(count), np.ones_like(matches), np.zeros(count, bool)
         if self._phase:
             slopes = _frequencies(matches)
             undo = oscillators(-slopes, symbols)
-            local, expected = _smoothed(matches * undo, weight)
+            local, expected, wanders = _smoothed(matches * undo, weight)
             sizes = np.abs(local) + np.float32(TINY)
             undo *= local.conj() / sizes
         if not self._clock:
-            return Drift(slopes / layout.symbol_len, np.zeros(count), undo[:, None, :, None])
+            return Drift(slopes / self.symbol_len, np.zeros(count), undo[:, None, :, None], wanders)
 
         # A clock error turns carrier k of symbol s by -k · time[s] · clock, in turns. The channel
         # estimate has taken up the turn at the time where its evidence lay.
-        times = np.arange(symbols) * (layout.symbol_len / layout.fft_len)
+        times = np.arange(symbols) * (self.symbol_len / self.fft_len)
         centres = weights[..., 1] / (weight + TINY)
         tilts = ((sums[..., 1] - centres * matches) * undo).imag
         spreads = np.maximum(weights[..., 2] - centres * weights[..., 1], 0)
@@ -85,11 +102,11 @@ class Tracker:
             undo *= np.minimum(expected / sizes, 100)
         payload = weights[:, head:].sum(axis=1)
         centre = payload[:, 1] / (payload[:, 0] + TINY)
-        slides = (clock[:, None] * lever).astype(np.float32)[:, :, None]
-        correction = phasors(slides * (self._carriers - centre[:, None])[:, None, :])
+        slides = clock.astype(np.float32)[:, None] * (self._carriers - centre[:, None])
+        correction = _ramps(slides, lever[0], self.symbol_len / self.fft_len, symbols)
         correction *= undo[:, :, None]
-        offset = slopes / layout.symbol_len + centre * clock / layout.fft_len
-        return Drift(offset, clock, correction[:, None])
+        offset = slopes / self.symbol_len + centre * clock / self.fft_len
+        return Drift(offset, clock, correction[:, None], wanders)
 
 
 def clock_of(channel: Array, n0: Array, layout: Layout) -> Array:
@@ -104,8 +121,19 @@ def clock_of(channel: Array, n0: Array, layout: Layout) -> Array:
     return (weights * times * delays).sum(axis=1) / (weights * times**2).sum(axis=1)
 
 
-def _smoothed(matches: Array, weight: Array) -> tuple[Array, Array]:
-    """Each symbol's match summed with its neighbours', and their weights likewise."""
+def _ramps(rates: Array, first: float, step: float, count: int) -> Array:
+    """exp(2πj rates (first + s step)) for `count` s: (frames, count, fft_len), by doubling."""
+    out = np.empty((len(rates), count, rates.shape[1]), np.complex64)
+    out[:, 0], turn = phasors(rates * np.float32(first)), phasors(rates * np.float32(step))[:, None]
+    done = 1
+    while done < count:
+        np.multiply(out[:, : min(done, count - done)], turn, out=out[:, done : 2 * done])
+        done, turn = 2 * done, turn * turn
+    return out
+
+
+def _smoothed(matches: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """Each symbol's match summed with its neighbours'; their weights; and if those are few."""
     count, symbols = matches.shape
     totals = np.zeros((2, count, symbols + 1), np.complex128)
     np.cumsum([matches, weight], axis=2, dtype=totals.dtype, out=totals[..., 1:])
@@ -126,7 +154,7 @@ def _smoothed(matches: Array, weight: Array) -> tuple[Array, Array]:
     reach = reaches[np.where(reaches < lengths[:, None], costs, costs[:, :1]).argmin(axis=1)]
     reach *= lost.min(axis=1) < _WANDER * np.count_nonzero(weight, axis=1) / 4
     local, expected = sums(totals, reach[None, :, None])
-    return local.astype(np.complex64), expected.real.astype(np.float32)
+    return local.astype(np.complex64), expected.real.astype(np.float32), reach < _REACHES[0]
 
 
 def _moments(

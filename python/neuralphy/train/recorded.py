@@ -1,4 +1,4 @@
-"""Learning from a recording of our own frames. The last fifth of them is held out."""
+"""Learning from a recording of frames. The last fifth of them is held out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,9 +8,14 @@ import numpy as np
 from neuralphy.arrays import Array, Seed, to_coordinates
 from neuralphy.errors import InputError, one_of
 from neuralphy.files import PathLike
+from neuralphy.information import PlaneLog
+from neuralphy.link import Format, Packet, Receiver
 from neuralphy.modem import Modem
-from neuralphy.ofdm import FrameFormat, Packet, Receiver
 from neuralphy.ofdm.estimators import Estimator
+from neuralphy.ofdm.grid import Grid
+from neuralphy.ofdm.reception.channel import preamble_grid
+from neuralphy.ofdm.waveform import OfdmFormat
+from neuralphy.progress import Progress, silent
 from neuralphy.radio.link import receive, why_nothing_came
 from neuralphy.radio.recordings import read_recording
 from neuralphy.train.demappers import METHODS
@@ -31,12 +36,12 @@ class RecordedFrames:
     """
 
     path: PathLike
-    format: FrameFormat
+    format: Format
     training: list[Packet]
     held_out: list[Packet]
 
     @classmethod
-    def read(cls, path: PathLike, format: FrameFormat, fewest: int = 5) -> "RecordedFrames":
+    def read(cls, path: PathLike, format: Format, fewest: int = 5) -> "RecordedFrames":
         receiver, packets, symbols = Receiver(format, keep_symbols=True), [], 0
         for packet in _packets(path, receiver):
             assert packet.labels is not None
@@ -54,10 +59,37 @@ class RecordedFrames:
         split = len(packets) - max(1, len(packets) // _HELD_OUT_EVERY)
         return cls(path, format, packets[:split], packets[split:])
 
+    @property
+    def grid(self) -> Grid:
+        """What an estimator for these frames must serve."""
+        return preamble_grid(self._ofdm.layout, self._ofdm.preambles[0])
+
+    @property
+    def _ofdm(self) -> OfdmFormat:
+        if not isinstance(self.format, OfdmFormat):
+            raise InputError("a channel estimator learns from OFDM frames, and these are not")
+        return self.format
+
+    def estimator(
+        self,
+        doppler: float = 0.0,
+        steps: int | None = None,
+        seed: int = 0,
+        progress: Progress = silent,
+        planes: PlaneLog | None = None,
+    ) -> Estimator:
+        """A channel estimator fitted to these frames, with its gain in `quality`."""
+        from neuralphy.train.estimators.refining import refined  # It imports torch.
+
+        data = self.training, self.responses(), self._ofdm.layout, self.grid
+        model = refined(*data, doppler, steps, seed, progress, planes)
+        model.quality |= self.gain_of(model)
+        return model
+
     def responses(self) -> Array:
         """The channel on all cells of each training frame: complex (frames, fft_len), centred."""
-        responses = np.zeros((len(self.training), self.format.layout.fft_len), np.complex64)
-        used = self.format.layout.used
+        responses = np.zeros((len(self.training), self._ofdm.layout.fft_len), np.complex64)
+        used = self._ofdm.layout.used
         responses[:, used] = [np.asarray(packet.measured)[used] for packet in self.training]
         return responses
 

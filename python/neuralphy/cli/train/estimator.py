@@ -72,18 +72,19 @@ def command(
         raise InputError("the paper's network sees one symbol, so it takes no --doppler")
     channels, band = chosen_channels(**channel_choices)
     frames = recording and recorded_frames(recording, modem, 25, "pilots", "comb", *channel_choices)
-    if frames:
-        channels = frames.responses()
     if pilots is None:
         known = [k for k in band.carriers if (k - band.carriers[0]) % (comb or 1) == 0]
     grid = Grid(band.fft_len, known if pilots is None else pilots, band.carriers)
     with recording_planes(planes, output, force) as log:
         with progress_bar("Training") as progress:
             common = {"steps": steps, "seed": seed, "progress": progress, "planes": log}
-            if network == "paper":
+            if frames and network == "paper":
+                model = train.paper_estimator(frames.grid, frames.responses(), **common)
+                model.quality |= frames.gain_of(model)
+            elif frames:
+                model = frames.estimator(doppler, **common)
+            elif network == "paper":
                 model = train.paper_estimator(grid, channels, **common)
             else:
                 model = train.estimator(grid, channels, cp_len, doppler=doppler, **common)
-        if frames:
-            model.quality |= frames.gain_of(model)
         save_model(model, output, force)

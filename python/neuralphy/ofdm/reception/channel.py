@@ -92,12 +92,18 @@ def change(fit: Fit, sent: Array, symbols: Array, n0: Array) -> Array:
     return (excess / signal).max(axis=1)
 
 
+def preamble_grid(layout: Layout, preamble: Preamble) -> Grid:
+    """The frame's carriers. Its pilots are those that the preamble has too."""
+    sounded = layout.used[preamble.words[:, layout.used].any(axis=0)]
+    return Grid(layout.fft_len, layout.carriers[sounded], layout.carriers[layout.used])
+
+
 class ChannelEstimator:
-    """An estimator, on the carriers that the preamble and the frame have in common."""
+    """The estimator of still channels, on the `preamble_grid`."""
 
     def __init__(self, layout: Layout, preamble: Preamble, estimator: EstimatorLike) -> None:
-        self.sounded = layout.used[preamble.words[:, layout.used].any(axis=0)]
-        grid = Grid(layout.fft_len, layout.carriers[self.sounded], layout.carriers[layout.used])
+        grid = preamble_grid(layout, preamble)
+        self.sounded = grid.pilot_index
         self.estimator = estimator_for(estimator, grid, layout.cp_len)
         self.is_imported = self.estimator.kind == "estimator.imported"
         """A user's own network counts as it stands: nothing of ours corrects or replaces it."""

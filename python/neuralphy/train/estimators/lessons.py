@@ -1,5 +1,7 @@
 """Moving channels to train on, under many patterns of known cells."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from neuralphy.arrays import Array, phasors
@@ -12,6 +14,8 @@ from neuralphy.ofdm.estimators.time_frequency import (
     delay_band,
     tiles_of,
 )
+from neuralphy.ofdm.estimators.wiener import TINY, squared
+from neuralphy.ofdm.layout import Layout
 from neuralphy.train.estimators.data import Syllabus
 from neuralphy.train.estimators.spectra import Lesson
 
@@ -80,6 +84,43 @@ class Simulated:
         return channels * phasors((clocks * times).astype(np.float32) * carriers.astype(np.float32))
 
 
+class Recorded:
+    """Lessons on received frames: estimate from a few of a frame's cells, and predict the rest.
+
+    Each of `frames` is its cells (antennas, symbols, fft_len), what was sent in them, and their
+    noise power.
+    """
+
+    def __init__(
+        self, frames: Sequence[tuple[Array, Array, float]], layout: Layout, rng: np.random.Generator
+    ) -> None:
+        self._frames, self._layout, self._rng = frames, layout, rng
+        self._lengths = np.array([len(sent) for _, sent, _ in frames])
+
+    def __call__(self) -> Lesson:
+        rng, layout = self._rng, self._layout
+        symbols = int(min(rng.choice(self._lengths), TILE_SYMBOLS))
+        columns = np.arange(layout.used[0], layout.used[-1] + 1)
+        columns = columns[rng.integers(max(len(columns) - TILE_CARRIERS, 0) + 1) :][:TILE_CARRIERS]
+        parts = []
+        for index in rng.choice(np.flatnonzero(self._lengths >= symbols), _TILES):
+            cells, sent, n0 = self._frames[index]
+            rows = slice(first := rng.integers(len(sent) - symbols + 1), first + symbols)
+            parts.append((rng.choice(cells)[rows, columns], sent[rows, columns], n0))
+        cells, sent, n0 = map(np.array, zip(*parts, strict=True))
+
+        # More noise teaches the SNRs below the recording's own.
+        more = (n0 * (10 ** rng.uniform(0, 2, _TILES) - 1) + 1e-9).astype(np.float32)
+        shown = known_cells(_TILES, symbols, np.isin(columns, layout.used), rng, whole=False)
+        noisy = cells + np.sqrt(more)[:, None, None] * noise_like(cells, rng)
+        tiles = tiles_of(
+            noisy[:, None], sent * shown, None, *delay_band(layout.fft_len, layout.cp_len)
+        )
+        energy = squared(sent)
+        ls = cells * sent.conj() / (energy + TINY)
+        return Lesson(tiles, ls[:, None], energy * ~shown, more)
+
+
 def checked_doppler(doppler: float) -> float:
     if not 0 <= finite("the Doppler", doppler) <= MAX_DOPPLER:
         raise InputError(
@@ -89,12 +130,14 @@ def checked_doppler(doppler: float) -> float:
     return float(doppler)
 
 
-def known_cells(count: int, symbols: int, used: Array, rng: np.random.Generator) -> Array:
-    """Boolean (count, symbols, carriers): a head and moving pilots, or all, as after decoding."""
+def known_cells(
+    count: int, symbols: int, used: Array, rng: np.random.Generator, whole: bool = True
+) -> Array:
+    """Boolean (count, symbols, carriers): a head and moving pilots; or if `whole` at times all."""
     places = np.cumsum(used) + rng.integers(_PILOT_SPACING, size=(count, 1, 1))
     rows = np.arange(symbols)[:, None]
     pilots = (places - _PILOT_STEP * rows) % _PILOT_SPACING == 0
-    head = rng.choice([0, 2, 8, 8, 8, symbols, symbols], (count, 1, 1))
+    head = rng.choice([0, 2, 8, 8, 8, *[symbols] * 2 * whole], (count, 1, 1))
     return (pilots | (rows < np.maximum(head, 2 * (symbols < 32)))) & used
 
 

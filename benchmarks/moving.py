@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from gnuradio import blocks as stock_blocks
 from gnuradio import channels as stock_channels
-from gnuradio import digital
+from gnuradio import digital, gr
 
 import neuralphy
 from harness import main
@@ -179,6 +179,7 @@ def gnuradio(report):
 def stock_frame(report):
     report.section("The stock frame, 96 bytes, Doppler 0.01, 30 dB: the loss of 2,000 packets")
     link = MovingLink(0.01, 2000, format=FrameFormat(**LINK_L), size=SIZE)
+    gr.logging().set_default_level(gr.log_levels.warn)  # Stock logs each header that it misses.
     stock = link.loss(lambda y: receive(digital.ofdm_rx(**LINK_L), y[0])[0] // SIZE, 30)
     ours = link.loss(link.delivered(), 30)
     report.ratio("ofdm_rx", 100 * ours, 100 * stock, "%", at_least=2, lower_is_better=True)

@@ -11,6 +11,7 @@ from neuralphy.modem import Constellation
 _ACCELERATION = 0.012  # The RMS second difference of a path at a Doppler of 0.022, over its size.
 _PHASE_PRECISION = 60  # 1 / (2 σ²) of the predicted common phase, against which pilots are weighed.
 _WEAKEST_TAP = 1e-3
+_LEAST_REST = 0.4
 
 
 def soft_symbols(points: Constellation, symbols: Array, noise: Array) -> tuple[Array, Array]:
@@ -63,5 +64,5 @@ def _gains(profile: Array, noise: Array) -> tuple[Array, Array]:
     shares = (profile / total).mean(axis=1, keepdims=True) + _WEAKEST_TAP
     index = _ACCELERATION * np.sqrt(shares * total / noise)
     rest = (4 + index - np.sqrt(8 * index + index**2)) / 4
-    rest = np.maximum(rest, 0.4)  # A wrong decision must not be believed in full.
+    rest = np.maximum(rest, _LEAST_REST)  # A wrong decision must not be believed in full.
     return 1 - rest**2, 2 * (1 - rest) ** 2

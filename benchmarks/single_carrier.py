@@ -36,12 +36,13 @@ FAULTS = [
     ("phase_walk(0.003)", "phase", None),
     ("dc(0.2)", "dc", 0.1),
 ]
-TRANSMITTERS = {
-    "none": "gain(0)",
-    "I/Q imbalance, 1 dB and 5 degrees": "iq_imbalance(1, 5)",
-    "Rapp at 2 dB of back-off": "gain(12), rapp",
-    "Saleh at 8 dB of back-off": "gain(6), saleh",
-}
+TRANSMITTERS = [
+    # A fault on the sent samples, about the Es/N0 that it needs, and the least gain of `adapt`.
+    ("gain(0)", 14.9, -0.05),
+    ("iq_imbalance(1, 5)", 15.6, 0.2),
+    ("gain(12), rapp", 16.2, 0.2),
+    ("gain(6), saleh", 16.7, 0.2),
+]
 
 
 class FaultyLink(Link):
@@ -152,19 +153,17 @@ def antennas(report: Report) -> None:
 def adapt(report: Report) -> None:
     report.section("qam-64, ldpc-3/4: Es/N0 for 10% loss, with a fault on the sent samples")
     format, rng = FrameFormat("qam-64", "ldpc-3/4"), np.random.default_rng(5)
-    lessons = np.array(Transmitter(format).bursts(rng.bytes(SIZE) for _ in range(20)))
-    bursts = our_bursts(format, PACKETS // 2, SIZE)
-    for case, stages in TRANSMITTERS.items():
+    lessons = np.array(Transmitter(format).bursts(rng.bytes(SIZE) for _ in range(120)))
+    bursts = our_bursts(format, PACKETS, SIZE)
+    for stages, guess, least in TRANSMITTERS:
         fault = channels.parse(stages)
         link = Link(fault.bursts(bursts, 0))
-        fixed = needed(link, format, 14.8 if case == "none" else 16, 0.4)
+        fixed = needed(link, format, guess)
         block = neuralphy.blocks.single_carrier_rx("qam-64", adapt="gaussian")
         receive(block, Link(fault.bursts(lessons, 0)).at(fixed - BAND_DB))
-        adapted = needed(link, FrameFormat(block.receiver.demapper), fixed - 0.4, 0.4)
-        report.value(f"{case}: fixed", fixed, "dB")
-        report.value(
-            "  gain of adapt", fixed - adapted, "dB", at_least=-0.05 if case == "none" else 0.2
-        )
+        adapted = needed(link, FrameFormat(block.receiver.demapper), fixed - 2 * max(least, 0))
+        report.value(f"{stages}: with no adapting", fixed, "dB")
+        report.value("  gain of adapt", fixed - adapted, "dB", at_least=least)
 
 
 def speed(report: Report) -> None:

@@ -150,6 +150,16 @@ def test_figures_are_measured():
     assert packet.evm == pytest.approx(10 ** (-25.7 / 20), rel=0.1)
 
 
+def test_a_frame_carries_what_was_received_before_equalising():
+    samples = on_air(LINK_P, [bytes(100), bytes(90)], 20, "rotation(90)")
+    for packet in Receiver(LINK_P, keep_symbols=True).process(7 * samples):
+        sent = packet.known.copy()
+        sent[packet.places] = LINK_P.modem.modulate(packet.labels)
+        assert np.count_nonzero(sent) == len(sent) == packet.length / 4 - 16
+        assert np.mean(abs(packet.cells[0] - 1j * sent) ** 2) == pytest.approx(0.01, rel=0.3)
+        assert packet.cell_n0 == pytest.approx(0.01, rel=0.3)
+
+
 def test_noise_silence_tones_and_nan_hold_no_frame():
     junk = [
         noisy(np.zeros(400_000), 0),

@@ -16,7 +16,7 @@ class single_carrier_tx(PacketTransmitter):
 
     The first four arguments are those of `neuralphy.single_carrier.FrameFormat`. `level` is the
     RMS amplitude, 0.2 by default; a trained transmitter sets its own. See `PacketTransmitter` for
-    the ports and tags.
+    the ports and tags, and `neuralphy.link.Transmitter` for `test_pattern`.
     """
 
     def __init__(
@@ -29,10 +29,10 @@ class single_carrier_tx(PacketTransmitter):
         packet_length_tag_key: str = "packet_length",
         burst_tags: bool = True,
         debug_log: bool = False,
+        test_pattern: bool = False,
     ) -> None:
-        transmitter = Transmitter(
-            FrameFormat(modem, code, samples_per_symbol, rolloff), level=level
-        )
+        format = FrameFormat(modem, code, samples_per_symbol, rolloff)
+        transmitter = Transmitter(format, level=level, test_pattern=test_pattern)
         super().__init__(
             "single_carrier_tx", transmitter, packet_length_tag_key, burst_tags, debug_log
         )

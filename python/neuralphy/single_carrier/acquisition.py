@@ -9,7 +9,7 @@ from scipy import fft
 
 from neuralphy.arrays import Array
 from neuralphy.link.history import History
-from neuralphy.link.maths import power
+from neuralphy.link.maths import TINY, energy, power
 from neuralphy.single_carrier.estimation import (
     covariance,
     frequency,
@@ -25,7 +25,7 @@ from neuralphy.single_carrier.matched_filter import MatchedFilter, Timing
 MAX_OFFSET = 0.25
 """In cycles a symbol. The sum of the two tones would alias beyond it."""
 
-_FALSE_ALARMS = 1e-12
+_FALSE_ALARMS = 1e-8  # For the weaker chirp.
 _PADDING = 4
 _CELL = 8  # So many symbols can be summed once the offset is nearly known.
 
@@ -55,8 +55,8 @@ def confirm(head: Array, layout: Layout) -> tuple[Array, Array]:
     """
     length = layout.chirp_length
     cells = _dechirped(head, layout).reshape(len(head), 2, head.shape[1], -1, _CELL).sum(axis=-1)
-    statistic = power(cells.sum(axis=-1)).sum(axis=(1, 2)) / length
-    present = statistic > noise_threshold(2 * head.shape[1], _FALSE_ALARMS)
+    statistic = power(cells.sum(axis=-1)).sum(axis=2).min(axis=1) / length
+    present = statistic > noise_threshold(head.shape[1], _FALSE_ALARMS)
     gap = np.zeros((*head.shape[:2], layout.header_length // _CELL), np.complex64)
     tones = np.concatenate([cells[:, 0], gap, cells[:, 1]], axis=-1)
     return present, frequency(tones, np.full(head.shape[:2], 2 * length), _CELL / length) / _CELL
@@ -65,7 +65,7 @@ def confirm(head: Array, layout: Layout) -> tuple[Array, Array]:
 def _dechirped(head: Array, layout: Layout) -> Array:
     """(frames, 2, antennas, L): each chirp, at unit power on each axis, times its conjugate."""
     chirps = head[..., : layout.chirp_length], head[..., layout.header.stop : layout.head_length]
-    white = whitener(covariance(head[..., : layout.head_length]))
-    return np.stack(
-        [mixed(white, chirps[0]) * layout.chirp.conj(), mixed(white, chirps[1]) * layout.chirp], 1
-    )
+    both = np.stack([chirps[0] * layout.chirp.conj(), chirps[1] * layout.chirp], axis=1)
+    # The same axes must serve both chirps, or the phase between them would be lost.
+    both = mixed(whitener(covariance(both).mean(axis=1))[:, None], both)
+    return both / np.sqrt(energy(both) / layout.chirp_length + TINY)[..., None]

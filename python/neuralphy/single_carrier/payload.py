@@ -1,7 +1,9 @@
 """The payload of a batch of frames: equalised, tracked, and refined by the decoder's output."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +57,22 @@ class Payload(Burst):
         factor = _gain_correction(level, mode, self._cells, n0, self._is_known.sum(axis=1))[:, None]
         self._correction *= factor
         self._publish(z * factor, n0)
+
+    def describe(
+        self, rows: Array, mean: Array, variance: Array | None, in_full: bool
+    ) -> dict[str, Sequence[Any] | Array]:
+        columns = super().describe(rows, mean, variance, in_full)
+        if in_full:
+            channel = self.channel[rows]
+            noise = np.einsum("fii->f", channel.noise).real
+            level = (energy(channel.taps, 2) + noise + TINY) / channel.dc.shape[1]
+            cells = self._y[rows, :, PRECURSORS:] / np.sqrt(level).astype("f4")[:, None, None]
+            lengths = self._layout.length(self._cells[rows].astype(int))
+            columns["cells"] = [y[:, :n] for y, n in zip(cells, lengths, strict=True)]
+            columns["known"] = [s[:n] for s, n in zip(self._known[rows], lengths, strict=True)]
+            columns["places"] = [np.flatnonzero(is_data) for is_data in self._is_data[rows]]
+            columns["cell_n0"] = (noise / channel.dc.shape[1] / level).tolist()
+        return columns
 
     def refined(self, rows: Array, mean: Array, variance: Array) -> "Payload":
         other = copy.copy(self)

@@ -150,8 +150,8 @@ def test_a_trained_transmitter_brings_its_waveform(sent):
 
 @pytest.mark.parametrize(
     ("channel", "snr_db"),
-    [("carrier_offset(0.002)", 1.5)],
-    ids=["link C"],
+    [("carrier_offset(0.002)", 1.5), ("multipath(doppler=2.5e-4), carrier_offset(0.002)", 12)],
+    ids=["link C", "110 km/h"],
 )
 def test_the_defaults_move_a_file_through_a_hard_channel(sent, channel, snr_db):
     Path("sent").write_bytes(sent * 4)

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"qam-64"'
-    options: ['"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"', '"ae-64-amplifier"']
+    dtype: file_open
+    default: qam-64
 -   id: pilots
     label: Pilot Labels
     dtype: raw
@@ -76,26 +75,34 @@ asserts:
 -   ${ period == 0 or period >= len(pilots) }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.adaptive_demapper(modem=${modem}, pilots=${pilots}, period=${period}, soft=${soft}, method=${method}, save_path=${save_path}, force=${force}, seed=${seed}, length_tag_key=${length_tag_key})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.adaptive_demapper(modem=${grc.code_of(modem)}, pilots=${pilots}, period=${period}, soft=${soft}, method=${method}, save_path=${save_path}, force=${force}, seed=${seed}, length_tag_key=${length_tag_key})
     callbacks:
-    - set_modem(${modem})
+    - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
 
 documentation: |-
-    A demapper that learns the channel from known symbols while it runs: any gain, rotation, DC, I/Q imbalance, amplifier and phase noise. It follows a channel that changes. Learning runs beside the stream, and a new model is used only if it does better on held-out symbols. NaN samples, wrong labels and a dead link leave the last good model in place, with a warning.
+    A demapper that learns the channel from known symbols while it runs, and follows it when it changes. It learns any gain, rotation, DC offset, I/Q imbalance, amplifier distortion and phase noise. Learning runs on its own thread, and a new model is adopted only if it does better on held-out symbols. NaN samples, wrong labels and a dead link leave the last good model in place, with a warning.
 
-    Modem: what the transmitter sends. Changing it starts learning again.
+    Modem: what the transmitter sends, as a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object. Changing it, here or through the modem port, starts the learning again.
 
     Pilot Labels: the labels of the first symbols of each frame. They should use all of the points. Pilots are demapped like any other symbol.
 
-    Period: a frame starts at each length tag, and every Period symbols after that tag or the start of the stream. With 0, frames start at tags alone.
+    Period (symbols): a frame starts at each length tag, and every so many symbols after that tag or after the start of the stream. With 0, frames start only at tags.
 
-    Output: ln(P(1)/P(0)) of each bit, most significant first, or one label a byte.
+    Output: the log-likelihood ratio ln(P(1)/P(0)) of each bit, most significant first, or one label a byte.
 
-    Save As: the learned modem is written here on any message to "save", and when the flowgraph stops. A file from an earlier run is kept, and the new one gets a number, unless Replace File is set. Leave it empty to save nothing.
+    Method: fit a Gaussian to the samples received for each point, or train an extreme learning machine, a network of which only the last layer is fitted.
 
-    known: more known symbols, such as those of packets whose CRC passed, as PDUs of complex samples with "labels" in the metadata.
+    Save As: the file that receives the learned modem on any message to the save port, and when the flowgraph stops. Leave it empty to save nothing.
 
-    learning: a dictionary after each update, with used, refused, skipped, problem, changed, adopted, held_out_gmi and n0.
+    Replace File: allows a file from an earlier run to be overwritten. Otherwise that file is kept, and the new one gets a number.
+
+    Seed: makes the random choices of the learning repeatable.
+
+    Length Tag Key: the tag that starts a frame. Its value is rescaled to the output's rate.
+
+    The known port takes more known symbols, such as those of packets whose CRC passed, as PDUs of complex samples with "labels" in their metadata.
+
+    The learning port gives a dictionary after each update, with the keys used, refused, skipped, problem, changed, adopted, held_out_gmi and n0.
 
 file_format: 1

@@ -58,24 +58,35 @@ asserts:
 -   ${ min(peaks) > 0 }
 -   ${ 0 < target_loss < 1 }
 -   ${ target_delay >= 0 }
--   ${ not model or neuralphy.grc.model_is_found_and_readable(model, "admission") }
+-   ${ neuralphy.grc.model_is_found_and_readable(model, "admission", optional=True) }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.admission_controller(
             capacity=${capacity}, peaks=${peaks}, target_loss=${target_loss},
-            target_delay=${target_delay}, model=${model}, save_path=${save_path},
+            target_delay=${target_delay}, model=${grc.code_of(model)}, save_path=${save_path},
             force=${force})
 
 documentation: |-
-    Admits a connection only if the predicted loss keeps to the target, and learns from the reports of a PDU Queue. Untrained, it reserves every peak, and widens from there.
+    Admits a connection only if the predicted cell loss stays within the target, and learns from the reports of a PDU Queue. Untrained, it reserves the peak rate of every connection, and it admits more as it learns.
 
-    requests: a dictionary with connection (a number or a name) and class (from 0); with connection and release = True when it ends. decisions: the request, with admitted added. pdus: only those whose metadata names an admitted connection pass.
+    Capacity: what the link carries, in cells a slot.
 
-    Capacity and Peaks (one a class) are in cells a slot. Target Loss is a share of all offered cells. Target Delay is the mean wait in slots; 0 sets none.
+    Peaks: the peak rate of each class of connection, in cells a slot.
 
-    Load From: a controller saved here or by `neuralphy admission`, for the same capacity, peaks and targets. Save To: written at the end; a file that is already there is kept unless Replace File is on.
+    Target Loss: the share of all offered cells that may be lost.
+
+    Target Delay: the mean wait that is allowed, in slots. With 0 there is no limit.
+
+    Load From: a controller that this block or "neuralphy admission" saved, for the same capacity, peaks and targets.
+
+    Save To: the file that receives the controller when the flowgraph stops. Leave it empty to save nothing.
+
+    Replace File: allows a file from an earlier run to be overwritten. Otherwise that file is kept, and the new one gets a number.
+
+    The requests port takes a dictionary with connection (a number or a name) and class (from 0), or with connection and release = True when the connection ends. The decisions port returns each request with admitted added. The pdus ports pass only the PDUs whose metadata names an admitted connection. Connect the reports port to that of the PDU Queue.
 
     A Function Probe on connections() gives the number admitted.
 

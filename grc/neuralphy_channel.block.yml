@@ -34,7 +34,7 @@ asserts:
 -   ${ neuralphy.grc.doppler_is_in_range_and_a_stage_fades(stages, doppler) }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: neuralphy.blocks.channel(stages=${stages}, seed=${seed}, doppler=${doppler})
     callbacks:
     - set_stages(${stages})
@@ -63,5 +63,7 @@ documentation: |-
     phase_walk(sigma=0.001): Wiener phase noise, in radians a sample
 
     Doppler: the largest shift of the multipath and flat_fading stages, in cycles a sample, up to 0.01. That is speed * frequency / 3e8 / samp_rate, with the speed in m/s. It can follow a slider, and the fading goes on from where it was. None keeps what the stages say.
+
+    Seed: the same seed gives the same noise and fading.
 
 file_format: 1

@@ -18,9 +18,8 @@ parameters:
     default: '1'
 -   id: method
     label: Method
-    dtype: raw
-    default: '"auto"'
-    options: ['"auto"', '"learned"', '"lmmse"', '"ls"', '"paper"']
+    dtype: file_open
+    default: auto
 -   id: n0
     label: Noise Power (n0)
     dtype: raw
@@ -68,18 +67,16 @@ outputs:
     optional: true
 
 asserts:
--   ${ method in neuralphy.ofdm.estimators.METHODS or neuralphy.grc.model_is_found_and_readable(method, "estimator") }
+-   ${ neuralphy.grc.estimator_is_a_method_or_a_readable_model(method) }
 -   ${ len(sync_symbol2) in (0, len(sync_symbol1)) }
 -   ${ n_data_symbols > 0 }
 -   ${ n0 is None or n0 > 0 }
 
 templates:
-    imports: |-
-        import neuralphy
-        import neuralphy.ofdm.estimators
-    make: neuralphy.blocks.channel_estimator(sync_symbol1=${sync_symbol1}, sync_symbol2=${sync_symbol2}, n_data_symbols=${n_data_symbols}, eq_noise_red_len=${eq_noise_red_len}, max_carr_offset=${max_carr_offset}, force_one_sync_symbol=${force_one_symbol}, method=${method}, n0=${n0}, cp_len=${cp_len})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.channel_estimator(sync_symbol1=${sync_symbol1}, sync_symbol2=${sync_symbol2}, n_data_symbols=${n_data_symbols}, eq_noise_red_len=${eq_noise_red_len}, max_carr_offset=${max_carr_offset}, force_one_sync_symbol=${force_one_symbol}, method=${grc.code_of(method)}, n0=${n0}, cp_len=${cp_len})
     callbacks:
-    - set_method(${method})
+    - <%! from neuralphy import grc %>set_method(${grc.code_of(method)})
     - set_n0(${n0})
 
 documentation: |-
@@ -87,12 +84,20 @@ documentation: |-
 
     The stock DFE equaliser forgets most of an estimate after one symbol. Use the NeuralPHY Equaliser to keep it.
 
-    Method: "learned" (the shipped network, for the 52 carriers of the default frame), "lmmse", "ls" (as the stock block), "paper" (the reference network), or a model's name or path in quotes. "auto" is "learned" where it fits, and "lmmse" elsewhere. It can change while running, also by a message. A model for other carriers is refused, with the command that trains the right one.
+    Sync Symbol 1 and Sync Symbol 2: the transmitter's sync words, as in the stock block. The second may be empty.
 
-    Noise Power: that of one input carrier, or None to estimate it from each frame.
+    Data Symbols: the number of OFDM symbols that follow the sync symbols in each frame.
 
-    Prefix Length: tells "lmmse" how late a path can be. None is a quarter of the FFT.
+    Method: learned (the shipped network, for the 52 carriers of the default frame), lmmse, ls (least squares, as in the stock block), paper (the reference network), or the name or file of a model. The default, auto, is learned where that fits the carriers, and lmmse elsewhere. It can change while the flowgraph runs, also through the method port. A model for other carriers is refused, with the command that trains the right one.
+
+    Noise Power (n0): that of one input carrier, or None to estimate it from each frame.
+
+    Prefix Length: tells lmmse how late a path can be, in samples. None means a quarter of the FFT.
+
+    Noise Reduction Length: has no effect, as in the stock block.
 
     Maximum Carrier Offset: in carriers; -1 tries every even offset that fits.
+
+    Force One Sync Symbol: as in the stock block, the channel is estimated from the first sync symbol alone.
 
 file_format: 1

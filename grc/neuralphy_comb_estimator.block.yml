@@ -23,9 +23,8 @@ parameters:
     hide: part
 -   id: method
     label: Method
-    dtype: raw
-    default: '"auto"'
-    options: ['"auto"', '"learned"', '"lmmse"', '"ls"', '"paper"']
+    dtype: file_open
+    default: auto
 -   id: n0
     label: Noise Power (n0)
     dtype: raw
@@ -57,29 +56,31 @@ outputs:
     optional: true
 
 asserts:
--   ${ method in neuralphy.ofdm.estimators.METHODS or neuralphy.grc.model_is_found_and_readable(method, "estimator") }
+-   ${ neuralphy.grc.estimator_is_a_method_or_a_readable_model(method) }
 -   ${ n0 is None or n0 > 0 }
 
 templates:
-    imports: |-
-        import neuralphy
-        import neuralphy.ofdm.estimators
-    make: neuralphy.blocks.comb_estimator(fft_len=${fft_len}, pilot_carriers=${pilot_carriers}, pilot_symbols=${pilot_symbols}, carriers=${carriers}, method=${method}, n0=${n0}, cp_len=${cp_len})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.comb_estimator(fft_len=${fft_len}, pilot_carriers=${pilot_carriers}, pilot_symbols=${pilot_symbols}, carriers=${carriers}, method=${grc.code_of(method)}, n0=${n0}, cp_len=${cp_len})
     callbacks:
-    - set_method(${method})
+    - <%! from neuralphy import grc %>set_method(${grc.code_of(method)})
     - set_n0(${n0})
 
 documentation: |-
     Estimates the channel of every OFDM symbol from the pilots in that symbol. Symbols come in after a shifted FFT, and their responses go out in the same order of carriers. The optional second output gives each symbol divided by its response. An all-zero or NaN symbol gives zeros.
 
-    Pilot Carriers: numbered from DC. Pilot Symbols: the values sent on them, or one value for all.
+    FFT Length: the number of carriers in each input vector.
+
+    Pilot Carriers: the carriers that hold pilots, numbered from DC.
+
+    Pilot Symbols: the values sent on them, or one value for all.
 
     Carriers to Estimate: a list, or None for all.
 
-    Method: "learned" (the shipped network, for every fourth of 64 carriers), "lmmse", "ls" (with linear interpolation), "paper" (the reference network), or a model's name or path in quotes. "auto" is "learned" where it fits, and "lmmse" elsewhere. It can change while running, also by a message. A model for other pilots is refused, with the command that trains the right one.
+    Method: learned (the shipped network, for a pilot on every fourth of 64 carriers), lmmse, ls (least squares, with linear interpolation), paper (the reference network), or the name or file of a model. The default, auto, is learned where that fits the carriers, and lmmse elsewhere. It can change while the flowgraph runs, also through the method port. A model for other carriers is refused, with the command that trains the right one.
 
-    Noise Power: that of one input carrier, or None for the median estimate of the last 15 symbols.
+    Noise Power (n0): that of one input carrier, or None for the median estimate of the last 15 symbols.
 
-    Prefix Length: tells "lmmse" how late a path can be. None is a quarter of the FFT, or what the pilots can resolve.
+    Prefix Length: tells lmmse how late a path can be, in samples. None means a quarter of the FFT, or what the pilots can resolve.
 
 file_format: 1

@@ -58,12 +58,16 @@ templates:
 documentation: |-
     Runs the gradient search of Liu et al. while the flowgraph runs, and streams the current points over and over, so that a constellation sink shows them settle. Put a throttle after it: the search takes one step for each Samples per Step.
 
-    The modem port carries the points to a Mapper or a Demapper: at the start, every 25 steps, and at the end, when they also get good bit labels. Those blocks take M up to 256.
+    Points (M) and Dimensions (N): the size of the constellation, and the real dimensions of each point.
 
-    SNR: the SNR whose error rate the search lowers. None chooses one at which the points pack closely.
+    SNR (dB): the SNR at which the search lowers the error rate. None chooses one at which the points pack closely.
 
     Steps: None is the paper's count, 1,000 up to two dimensions and 3,000 above.
 
-    Seed: a new seed, or any message on restart, starts again from new random points. The search finds a local optimum; "neuralphy design" finds the best one.
+    Samples per Step: the search takes one step for so many output samples, so the throttle sets its pace.
+
+    Seed: a new seed, or any message on the restart port, starts again from new random points. This search finds a local optimum; "neuralphy design" searches more widely.
+
+    The modem port carries the points to a Mapper or a Demapper, which take M up to 256. It sends them at the start, every 25 steps, and at the end, when they also get good bit labels.
 
 file_format: 1

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"qpsk"'
-    options: ['"bpsk"', '"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"']
+    dtype: file_open
+    default: qpsk
 -   id: fft_len
     label: FFT Length
     dtype: int
@@ -73,21 +72,25 @@ asserts:
 -   ${ bool(length_tag_key) or fixed_frame_len > 0 }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.equaliser(modem=${modem}, fft_len=${fft_len}, cp_len=${cp_len}, occupied_carriers=${occupied_carriers}, pilot_carriers=${pilot_carriers}, pilot_symbols=${pilot_symbols}, symbols_skipped=${symbols_skipped}, length_tag_key=${length_tag_key}, propagate_channel_state=${propagate_channel_state}, fixed_frame_len=${fixed_frame_len})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.equaliser(modem=${grc.code_of(modem)}, fft_len=${fft_len}, cp_len=${cp_len}, occupied_carriers=${occupied_carriers}, pilot_carriers=${pilot_carriers}, pilot_symbols=${pilot_symbols}, symbols_skipped=${symbols_skipped}, length_tag_key=${length_tag_key}, propagate_channel_state=${propagate_channel_state}, fixed_frame_len=${fixed_frame_len})
     callbacks:
-    - set_modem(${modem})
+    - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
 
 documentation: |-
     Takes the place of the stock OFDM Frame Equalizer. It keeps the estimate in the tag ofdm_sync_chan_taps for the whole frame, removes the offset in ofdm_sync_carr_offset, and tracks phase and timing from the pilots and its decisions. The symbols go out equalised, not decided. The optional second output gives each carrier's noise power, for soft demapping.
 
-    Modem: the points that were sent: a name or a path in quotes, a Modem variable, or a stock constellation object. N is 1 or 2.
+    Modem: the points that were sent, as a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object. They must have one or two real dimensions.
+
+    FFT Length and Prefix Length: those of the OFDM symbol, in samples.
 
     Occupied Carriers, Pilot Carriers, Pilot Symbols: as for the OFDM Carrier Allocator.
 
     Symbols Skipped: how many symbols lie between the sync words and this frame; 1 for the payload after a header of one symbol.
 
-    Propagate Channel State: for a header. Passes the estimate on, turned to the phase of the last symbol.
+    Length Tag Key: the tag that gives each frame's length in symbols.
+
+    Propagate Channel State: set it for a header. The estimate is then passed on, rotated to the phase of the last symbol.
 
     Fixed Frame Length: in symbols, or 0 to read it from the length tag.
 

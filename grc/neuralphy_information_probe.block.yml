@@ -89,14 +89,18 @@ documentation: |-
 
     It never slows the flowgraph. It measures on its own thread, with at most a quarter of a core, and skips and counts the windows that it has no time for, or that hold NaN.
 
+    Inputs: x alone, or x and y.
+
+    Type, Vector Length of x, Vector Length of y: the items of the inputs. A vector is one sample of that many dimensions.
+
     Window: the items in one measurement. No result exceeds log2 of it, and the cost grows as its cube.
 
-    Order: alpha. 1 gives Shannon's entropy as a limit.
+    Order: the order α of the entropy. Shannon's entropy is the limit as it tends to 1.
 
-    Kernel Width: sigma. None follows the scale of each input in each window. Values are comparable only at the same window and width.
+    Kernel Width: the σ of the Gaussian kernel. None follows the scale of each input in each window. Values are comparable only at the same window and width.
 
     Stream Outputs: one float on each output for every measured window, for Qt sinks.
 
-    report: a dictionary with entropy, conditional_entropy, mutual_information, offset (the window's first item), measured and skipped.
+    The report port gives a dictionary with entropy, conditional_entropy, mutual_information, offset (the window's first item), measured and skipped.
 
 file_format: 1

@@ -14,9 +14,8 @@ parameters:
     default: '16896'
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"bpsk"'
-    options: ['"bpsk"', '"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"qam-256"', '"gs-16"', '"gs-64"', '"gs-256"']
+    dtype: file_open
+    default: bpsk
 -   id: iterations
     label: Iterations
     dtype: int
@@ -47,18 +46,20 @@ asserts:
 -   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem") }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.ldpc_decoder(k=${k}, n=${n}, modem=${modem}, iterations=${iterations}, length_tag_key=${length_tag_key})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.ldpc_decoder(k=${k}, n=${n}, modem=${grc.code_of(modem)}, iterations=${iterations}, length_tag_key=${length_tag_key})
 
 documentation: |-
     Decodes the LDPC code of 5G NR from the Soft Demapper's LLRs, ln(P(1)/P(0)), and gives k bits a block, one a byte. The first LLR must start a block. A block that reaches no codeword is given as it stands, with the tag ldpc_failed on its first bit.
 
-    k and n: k is 12 to 8,448, and the rate k/n is 1/5 to 0.95. Below rate 1/3, k is at most 3,840.
+    Information Bits (k) and Coded Bits (n): k is 12 to 8,448, and the rate k/n is 1/5 to 0.95. Below rate 1/3, k is at most 3,840.
 
     Modem: the same as the LDPC Encoder's.
 
     Iterations: the most for one block. The decoder stops sooner at a codeword, or when the block is hopeless.
 
     Length Tag Key: tags with this key have their value rescaled to the new rate, so a packet must be whole blocks. Other tags move to the start of their block. For packets of any length, use the PDU blocks.
+
+    The modem port changes the modem too. It takes a name, the bytes of a model file, or a vector of complex points.
 
 file_format: 1

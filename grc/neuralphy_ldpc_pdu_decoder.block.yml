@@ -12,9 +12,8 @@ parameters:
     option_labels: [LDPC 1/5, LDPC 1/3, LDPC 1/2, LDPC 2/3, LDPC 3/4, LDPC 5/6]
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"bpsk"'
-    options: ['"bpsk"', '"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"qam-256"', '"gs-16"', '"gs-64"', '"gs-256"']
+    dtype: file_open
+    default: bpsk
 
 inputs:
 -   domain: message
@@ -29,8 +28,8 @@ asserts:
 -   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem") }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.ldpc_pdu_decoder(code=${code}, modem=${modem})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.ldpc_pdu_decoder(code=${code}, modem=${grc.code_of(modem)})
 
 documentation: |-
     Takes PDUs of floats, which are the Soft Demapper's LLRs behind a Tagged Stream to PDU block, and gives the PDUs that the LDPC PDU Encoder was given. One that fails its CRC is dropped. The metadata is kept.

@@ -12,9 +12,8 @@ parameters:
     option_labels: [LDPC 1/5, LDPC 1/3, LDPC 1/2, LDPC 2/3, LDPC 3/4, LDPC 5/6]
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"bpsk"'
-    options: ['"bpsk"', '"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"qam-256"', '"gs-16"', '"gs-64"', '"gs-256"']
+    dtype: file_open
+    default: bpsk
 
 inputs:
 -   domain: message
@@ -29,11 +28,11 @@ asserts:
 -   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem") }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.ldpc_pdu_encoder(code=${code}, modem=${modem})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.ldpc_pdu_encoder(code=${code}, modem=${grc.code_of(modem)})
 
 documentation: |-
-    Adds its length and a CRC-32 to each PDU of up to 65,535 bytes, and encodes it with the LDPC code of 5G NR, in as many blocks as it needs. The metadata is kept.
+    Encodes PDUs of up to 65,535 bytes with the LDPC code of 5G NR. Each gets its length and a CRC-32, and takes as many blocks as it needs. The metadata is kept.
 
     Code: the rate.
 

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: First Modem
-    dtype: raw
-    default: '"qam-64"'
-    options: ['"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"qam-256"']
+    dtype: file_open
+    default: qam-64
 -   id: peak
     label: Peak Amplitude
     dtype: real
@@ -76,8 +75,8 @@ asserts:
 -   ${ 0.05 <= rolloff <= 1 }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.learning_rx(modem=${modem}, peak=${peak}, address=${address}, soft=${soft}, save_path=${save_path}, force=${force}, seed=${seed}, samples_per_symbol=${samples_per_symbol}, rolloff=${rolloff})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.learning_rx(modem=${grc.code_of(modem)}, peak=${peak}, address=${address}, soft=${soft}, save_path=${save_path}, force=${force}, seed=${seed}, samples_per_symbol=${samples_per_symbol}, rolloff=${rolloff})
 
 documentation: |-
     Decodes the frames of a Learning Transmitter from a radio's samples, with its own matched filter, timing and carrier recovery, and equaliser. Beside the stream it fits a model of the link, trains better points through that, and offers them to the transmitter. A frame whose points it does not have is dropped and reported, never demapped with others. It loads torch.
@@ -88,10 +87,14 @@ documentation: |-
 
     Output: one label a byte, or ln(P(1)/P(0)) of each bit, most significant first. The first item of each frame has the tag frame_number. A frame that fails its CRC is counted, and still put out, with its errors.
 
-    Save As: the points and their decoder are written here on any message to "save", and when the flowgraph stops. A file from an earlier run is kept, and the new one gets a number, unless Replace File is set.
+    Save As: the file that receives the points and their decoder on any message to the save port, and when the flowgraph stops. Leave it empty to save nothing.
 
-    symbols: received symbols, as a PDU for a constellation sink.
+    Replace File: allows a file from an earlier run to be overwritten. Otherwise that file is kept, and the new one gets a number.
 
-    status: a dictionary with frames, failed, lost, mismatched, changes, restarts, since, problem, and the ser, gmi and n0 of the latest known symbols. first_ser, first_gmi and first_n0 are those before any learning. A Function Probe on "summary" gives the gain as a line of text.
+    Seed: makes the random choices of the learning repeatable.
+
+    The symbols port gives received symbols, as a PDU for a constellation sink.
+
+    The status port gives a dictionary with frames, failed, lost, mismatched, changes, restarts, since, problem, and the ser, gmi and n0 of the latest known symbols. Its first_ser, first_gmi and first_n0 are those before any learning. A Function Probe on summary() gives the gain as a line of text.
 
 file_format: 1

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: First Modem
-    dtype: raw
-    default: '"qam-64"'
-    options: ['"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"qam-256"']
+    dtype: file_open
+    default: qam-64
 -   id: peak
     label: Peak Amplitude
     dtype: real
@@ -66,8 +65,8 @@ asserts:
 -   ${ 0.05 <= rolloff <= 1 }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.learning_tx(modem=${modem}, peak=${peak}, address=${address}, save_path=${save_path}, force=${force}, code=${code}, samples_per_symbol=${samples_per_symbol}, rolloff=${rolloff})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.learning_tx(modem=${grc.code_of(modem)}, peak=${peak}, address=${address}, save_path=${save_path}, force=${force}, code=${code}, samples_per_symbol=${samples_per_symbol}, rolloff=${rolloff})
 
 documentation: |-
     Sends labels, one a byte, in coded single-carrier frames with known symbols to learn from. Its output goes to a radio as it is, with no further filter. It takes the better points that a Learning Receiver offers, and announces the points with each frame, so both ends change at the same frame. Damaged or unsuitable feedback is refused with a warning. Tags do not pass.
@@ -82,8 +81,10 @@ documentation: |-
 
     Feedback Address: where the receiver publishes its offers over ZeroMQ. Leave it empty to use only the "feedback" port, with a return link of your own.
 
-    Save As: the learned points are written here on any message to "save", and when the flowgraph stops. A file from an earlier run is kept, and the new one gets a number, unless Replace File is set.
+    Save As: the file that receives the learned points on any message to the save port, and when the flowgraph stops. Leave it empty to save nothing.
 
-    points: the points in use, as a PDU for a constellation sink.
+    Replace File: allows a file from an earlier run to be overwritten. Otherwise that file is kept, and the new one gets a number.
+
+    The points port gives the points in use, as a PDU for a constellation sink.
 
 file_format: 1

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"qam-16"'
-    options: ['"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"', '"ae-64-amplifier"']
+    dtype: file_open
+    default: qam-16
 -   id: length_tag_key
     label: Length Tag Key
     dtype: string
@@ -30,16 +29,18 @@ asserts:
 -   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem") }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.mapper(modem=${modem}, length_tag_key=${length_tag_key})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.mapper(modem=${grc.code_of(modem)}, length_tag_key=${length_tag_key})
     callbacks:
-    - set_modem(${modem})
+    - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
 
 documentation: |-
     Maps labels, one a byte, to the points of any modem. A symbol of N real dimensions takes ceil(N/2) complex samples. A label of M or more is logged and ends the flowgraph.
 
-    Modem: a name or a path in quotes, a Modem variable, or a stock constellation object. It can change while running, also by a message: a model file's bytes, a name, or complex points. M is at most 256.
+    Modem: a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object, of up to 256 points. It can change while the flowgraph runs.
 
     Length Tag Key: tags with this key have their value rescaled to the new rate. Other tags pass unchanged.
+
+    The modem port changes the modem too. It takes a name, the bytes of a model file, or a vector of complex points.
 
 file_format: 1

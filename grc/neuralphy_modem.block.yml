@@ -12,7 +12,7 @@ parameters:
 value: ${ neuralphy.grc.modem_variable(model) }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     var_make: self.${id} = ${id} = neuralphy.grc.modem_variable(${model})
     callbacks:
     - self.set_${id}(neuralphy.grc.modem_variable(${model}))

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
+    dtype: file_open
     default: None
-    options: [None, '"bpsk"', '"qpsk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"']
 -   id: code
     label: Code
     dtype: enum
@@ -17,12 +16,12 @@ parameters:
         '"1/2"', '"2/3"', '"3/4"']
     option_labels: [None, LDPC 1/5, LDPC 1/3, LDPC 1/2, LDPC 2/3, LDPC 3/4, LDPC 5/6,
         Convolutional 1/2, Convolutional 2/3, Convolutional 3/4]
-    hide: ${ 'none' if modem is None else 'all' }
+    hide: ${ 'none' if neuralphy.grc.value_of(modem) is None else 'all' }
 -   id: modems
     label: More Modems
     dtype: raw
     default: '[]'
-    hide: ${ 'all' if modem is None and str(code) == 'None' else 'none' if modems else 'part' }
+    hide: ${ 'all' if neuralphy.grc.value_of(modem) is None and str(code) == 'None' else 'none' if modems else 'part' }
 -   id: antennas
     label: Antennas
     dtype: int
@@ -34,21 +33,21 @@ parameters:
     default: '2'
     options: ['1', '2', '3']
     option_labels: [BPSK, QPSK, 8-PSK]
-    hide: ${ 'none' if modem is None else 'all' }
+    hide: ${ 'none' if neuralphy.grc.value_of(modem) is None else 'all' }
 -   id: bps_header
     label: Header Modulation
     dtype: enum
     default: '1'
     options: ['1', '2', '3']
     option_labels: [BPSK, QPSK, 8-PSK]
-    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+    hide: ${ 'part' if neuralphy.grc.value_of(modem) is None and str(code) == 'None' else 'all' }
 -   id: scramble_bits
     label: Scramble Bits
     dtype: enum
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
-    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+    hide: ${ 'part' if neuralphy.grc.value_of(modem) is None and str(code) == 'None' else 'all' }
 -   id: packet_length_tag_key
     label: Length Tag Key
     dtype: string
@@ -60,9 +59,8 @@ parameters:
     hide: part
 -   id: estimator
     label: Estimator
-    dtype: raw
-    default: '"auto"'
-    options: ['"auto"', '"learned"', '"lmmse"', '"ls"']
+    dtype: file_open
+    default: auto
 -   id: sample_rate
     label: Sample Rate
     dtype: raw
@@ -176,15 +174,17 @@ outputs:
     optional: true
 
 asserts:
--   ${ modem is None or neuralphy.grc.model_is_found_and_readable(modem, "modem") }
+-   ${ neuralphy.grc.estimator_is_a_method_or_a_readable_model(estimator) }
+-   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem", optional=True) }
 -   ${ all(map(neuralphy.grc.model_is_found_and_readable, modems, ["modem"] * len(modems))) }
 -   ${ 1 <= antennas <= 8 }
 -   ${ fft_len >= 16 and fft_len % 2 == 0 }
 -   ${ 0 < cp_len <= fft_len }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.ofdm_rx(
             fft_len=${fft_len},
             cp_len=${cp_len},
@@ -205,9 +205,9 @@ templates:
             sync_word2=${sync_word2},
             debug_log=${debug_log},
             scramble_bits=${scramble_bits},
-            modem=${modem},
+            modem=${grc.code_of(modem)},
             code=${code},
-            estimator=${estimator},
+            estimator=${grc.code_of(estimator)},
             sample_rate=${sample_rate},
             adapt=${adapt},
             save_path=${save_path},
@@ -216,24 +216,34 @@ templates:
             antennas=${antennas},
             modems=${modems})
     callbacks:
-    - hold(${modem})
+    - <%! from neuralphy import grc %>hold(${grc.code_of(modem)})
 
 documentation: |-
     Finds OFDM frames at any gain, and gives the packets that pass their CRC, as a tagged stream of bytes and as PDUs. Each has its packet_num, snr_db, carrier_offset (cycles a sample), evm and rx_sample.
 
-    Modem and Code: with both None, this reads the stock OFDM Transmitter's frame. Either one chooses our own frame, whose header then names the code. Frames that were sent with another modem are logged and counted as foreign.
+    Modem and Code: with both None, the block reads the frame of the stock OFDM Transmitter. Setting either one selects our own frame, whose header names the code. A modem is a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object. Frames that were sent with another modem are logged and counted as foreign.
 
     More Modems: a list, such as ["qpsk", "gs-64"], of others that the transmitter may change to. Each header picks one, and the packet has its rx_modem and rx_code.
 
     Antennas: one input for each, up to 8. They must share a clock and an oscillator.
 
-    Estimator: "auto" is the shipped network on the default carriers, and LMMSE on others. It can also be a model's name or path, in quotes.
+    Payload Modulation, Header Modulation, Scramble Bits: as in the stock block. They apply to the stock frame.
+
+    Length Tag Key and Number Tag Key: the tags that give each packet's length in bytes and its number.
+
+    Estimator: the channel estimator, which is learned, lmmse, ls, or the name or file of a model. The default, auto, is the shipped network on the default carriers, and LMMSE on others.
 
     Sample Rate: gives each packet an rx_time. A USRP's rx_rate tag does the same. An rx_time tag that shows missing samples is counted as a gap.
 
-    Adapt Demapper: learns, beside the stream, from the packets that pass their CRC. The result is saved on any message to "save" and at the stop, as in the Adaptive Demapper block.
+    Log Each Packet: writes a line for each packet to GNU Radio's log.
 
-    Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
+    Adapt Demapper: learns how an amplifier or a mixer has moved the points, on its own thread, from the packets that pass their CRC.
+
+    Save As, Replace File and Seed: as in the Adaptive Demapper block, whose save and learning ports this block has too.
+
+    FFT Length and Cyclic Prefix Length: in samples.
+
+    Occupied Carriers, Pilot Carriers, Pilot Symbols, Sync Word 1, Sync Word 2: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with the stock sync words. Both ends must agree.
 
     The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps. The frames port gives every frame, failed ones too, as a PDU of its equalised symbols with its status and the reason for it.
 

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
+    dtype: file_open
     default: None
-    options: [None, '"bpsk"', '"qpsk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"']
 -   id: code
     label: Code
     dtype: enum
@@ -23,21 +22,21 @@ parameters:
     default: '2'
     options: ['1', '2', '3']
     option_labels: [BPSK, QPSK, 8-PSK]
-    hide: ${ 'none' if modem is None else 'all' }
+    hide: ${ 'none' if neuralphy.grc.value_of(modem) is None else 'all' }
 -   id: bps_header
     label: Header Modulation
     dtype: enum
     default: '1'
     options: ['1', '2', '3']
     option_labels: [BPSK, QPSK, 8-PSK]
-    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+    hide: ${ 'part' if neuralphy.grc.value_of(modem) is None and str(code) == 'None' else 'all' }
 -   id: scramble_bits
     label: Scramble Bits
     dtype: enum
     default: 'False'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
-    hide: ${ 'part' if modem is None and str(code) == 'None' else 'all' }
+    hide: ${ 'part' if neuralphy.grc.value_of(modem) is None and str(code) == 'None' else 'all' }
 -   id: packet_length_tag_key
     label: Length Tag Key
     dtype: string
@@ -54,6 +53,11 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: test_pattern
+    label: Test Pattern
+    dtype: bool
+    default: 'False'
+    hide: ${ 'none' if test_pattern else 'part' }
 -   id: debug_log
     label: Log Each Packet
     dtype: enum
@@ -121,15 +125,16 @@ outputs:
     dtype: complex
 
 asserts:
--   ${ modem is None or neuralphy.grc.model_is_found_and_readable(modem, "modem") }
+-   ${ neuralphy.grc.model_is_found_and_readable(modem, "modem", optional=True) }
 -   ${ fft_len >= 16 and fft_len % 2 == 0 }
 -   ${ 0 < cp_len <= fft_len }
 -   ${ 0 <= rolloff <= cp_len }
 -   ${ level is None or 0 < level <= 1 }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.ofdm_tx(
             fft_len=${fft_len},
             cp_len=${cp_len},
@@ -147,22 +152,23 @@ templates:
             bps_payload=${bps_payload},
             sync_word1=${sync_word1},
             sync_word2=${sync_word2},
+            test_pattern=${test_pattern},
             debug_log=${debug_log},
             scramble_bits=${scramble_bits},
-            modem=${modem},
+            modem=${grc.code_of(modem)},
             code=${code},
             rolloff=${rolloff},
             level=${level},
             burst_tags=${burst_tags})
     callbacks:
-    - set_modem(${modem})
+    - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
 
 documentation: |-
-    Makes an OFDM burst of each packet. Packets come as a tagged stream of bytes, as PDUs, or both.
+    Makes an OFDM burst of each packet. Packets come as a tagged stream of bytes, as PDUs, or both. A packet that is too long is logged and left out. So is a PDU that comes when 65,536 packets or 16 MiB are waiting already.
 
-    Modem and Code: with both None, this sends the stock OFDM Transmitter's frame, of 1 to 4,091 bytes. Either one chooses our own frame, of up to 65,535 bytes, which is always scrambled and names its modem and code. A modem is a name or a path in quotes, and can follow a variable. With our own frame, a tag or a PDU's metadata called modem or code chooses one by name for that packet alone.
+    Modem and Code: with both None, the block sends the frame of the stock OFDM Transmitter, of 1 to 4,091 bytes. Setting either one selects our own frame, of up to 65,535 bytes, which is always scrambled and names its modem and code. A modem is a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object. With our own frame, a tag or a PDU's metadata called modem or code chooses one by name for that packet alone.
 
-    A packet that is too long is logged and left out. So is a PDU that comes when 65,536 packets or 16 MiB wait already.
+    Payload Modulation, Header Modulation, Scramble Bits: as in the stock block. They apply to the stock frame.
 
     Length Tag Key: gives each packet's length in bytes. Each burst leaves with its length in samples under the same key, and with the packet's other tags, such as tx_time.
 
@@ -170,6 +176,14 @@ documentation: |-
 
     Burst Tags: tx_sob and tx_eob, so that a USRP sends each burst at once. There are then 64 zeros inside each tag, since a USRP loses a burst's last samples. Without them, and with Level at None, the samples are the stock block's.
 
-    Carriers: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with stock's sync words. Both ends must agree.
+    Test Pattern: each packet gives only its size, and a payload that the receiver can work out is sent in its place. The Dataset Sink then has the true bits of failed frames too.
+
+    Log Each Packet: writes a line for each packet to GNU Radio's log.
+
+    FFT Length and Cyclic Prefix Length: in samples.
+
+    Occupied Carriers, Pilot Carriers, Pilot Symbols, Sync Word 1, Sync Word 2: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with the stock sync words. Both ends must agree.
+
+    Rolloff Length: the samples over which neighbouring symbols are cross-faded, as in the stock block.
 
 file_format: 1

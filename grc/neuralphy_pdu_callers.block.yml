@@ -53,8 +53,16 @@ templates:
     - set_requests(${requests})
 
 documentation: |-
-    Simulated callers, for trying an Admission Controller. Each asks to connect; once admitted it sends one PDU for each cell of its source, until it releases the connection. Each message on clock is a slot.
+    Simulated callers, for trying an Admission Controller. Each asks to connect on the requests port, and hears the answer on decisions. Once admitted, it sends the cells of its source as PDUs until it releases the connection. Each message on the clock port is one slot.
 
-    Sources: one a class, from neuralphy.admission.on_off(peak, on, off) or neuralphy.admission.read_sources(path). Requests a Slot: the mean for each class; it can change while running. Holding Time: the mean length of a connection, in slots.
+    Sources: the traffic of each class, from neuralphy.admission.on_off(peak, on, off) or neuralphy.admission.read_sources(path).
+
+    Requests a Slot: the mean number of new callers of each class. It can change while the flowgraph runs.
+
+    Holding Time: the mean length of a connection, in slots.
+
+    Cell Bytes: the length of each PDU.
+
+    Seed: the same seed gives the same traffic.
 
 file_format: 1

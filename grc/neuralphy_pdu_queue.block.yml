@@ -53,10 +53,16 @@ templates:
             cell_bytes=${cell_bytes}, overhead=${overhead})
 
 documentation: |-
-    A finite queue in front of a transmitter, which measures its own loss and delay. Each message on clock, from a Message Strobe for instance, is a slot: Capacity cells leave, and up to Buffer cells go on waiting. A PDU that does not fit is lost whole.
+    A finite queue of PDUs in front of a transmitter, which measures its own loss and delay. Each message on the clock port, from a Message Strobe for instance, is one slot. A PDU that does not fit is lost whole.
 
-    A PDU counts as its length over Cell Bytes, rounded up, plus Overhead cells for the frame's preamble and header. Keep Capacity within what the transmitter can send in a slot.
+    Capacity: the cells that leave in each slot. Keep it within what the transmitter can send.
 
-    reports: after every Interval slots, a dictionary with offered and lost (cells), delay (mean slots) and slots. Function Probes can read loss(), delay() and load().
+    Buffer: the cells that may go on waiting after a slot.
+
+    Interval: the slots between two reports.
+
+    Cell Bytes and Overhead: a PDU of L bytes counts as ceil(L / Cell Bytes) + Overhead cells. The overhead stands for the frame's preamble and header.
+
+    The reports port gives a dictionary with offered and lost (in cells), delay (the mean, in slots) and slots. A Function Probe can read loss(), delay() and load().
 
 file_format: 1

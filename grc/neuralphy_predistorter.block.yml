@@ -21,10 +21,10 @@ asserts:
 -   ${ neuralphy.grc.model_is_found_and_readable(model, "predistorter") }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.predistorter(model=${model})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.predistorter(model=${grc.code_of(model)})
     callbacks:
-    - set_model(${model})
+    - <%! from neuralphy import grc %>set_model(${grc.code_of(model)})
 
 documentation: |-
     Distorts any signal ahead of a power amplifier, so that the two together are linear. Put it last before the radio's sink. The sample rate should be three to five times the signal's bandwidth.

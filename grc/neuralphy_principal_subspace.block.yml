@@ -80,28 +80,41 @@ outputs:
 asserts:
 -   ${ 1 <= n_out <= n_in <= 1024 }
 -   ${ memory >= 8 }
--   ${ not weights or neuralphy.grc.model_is_found_and_readable(weights, "hebbian") }
+-   ${ neuralphy.grc.model_is_found_and_readable(weights, "hebbian", optional=True) }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.principal_subspace(
             n_in=${n_in}, n_out=${n_out}, rule=${rule}, memory=${memory},
-            type="${type}", vector=${vector}, weights=${weights}, frozen=${frozen},
+            type="${type}", vector=${vector}, weights=${grc.code_of(weights)}, frozen=${frozen},
             save_path=${save_path}, force=${force})
     callbacks:
     - set_frozen(${frozen})
-    - set_weights(${weights})
+    - <%! from neuralphy import grc %>set_weights(${grc.code_of(weights)})
 
 documentation: |-
     Learns the strongest directions of its zero-mean inputs, and passes those. With one output it is Oja's neuron, which combines antennas without knowing the channel.
 
-    Rule: Subspace gives any orthonormal basis; Ordered gives the principal components, strongest first.
+    Type: complex or real samples.
 
-    Memory: the samples over which the input is averaged. Less follows a drift more closely; more is more accurate. There is no learning rate to set. Zeros and NaNs teach nothing.
+    Ports: one port that carries a vector of all channels, or one port for each channel.
 
-    Frozen: holds the weights. Load From: a saved network of this kind and size. Save To: written at the end, and on a "save" message; a file that is already there is kept unless Replace File is on.
+    Inputs and Outputs: the number of channels that come in, and of directions that are kept.
 
-    Function Probes can read weights(), and information(): the bits a sample that pass, and the Infomax optimum.
+    Rule: Subspace gives any orthonormal basis, and Ordered gives the principal components, strongest first.
+
+    Memory: the number of samples over which the input's covariance is averaged. A short memory follows a drift more closely, and a long one is more accurate. There is no learning rate to set. Zeros and NaNs are not learned from.
+
+    Frozen: holds the weights. The freeze port does the same.
+
+    Load From: a saved network of this kind and size to start from. The weights port takes one too.
+
+    Save To: the file that receives the network on any message to the save port, and when the flowgraph stops. Leave it empty to save nothing.
+
+    Replace File: allows a file from an earlier run to be overwritten. Otherwise that file is kept, and the new one gets a number.
+
+    A Function Probe can read weights(), and information(), which gives the bits a sample that pass and the Infomax optimum.
 
 file_format: 1

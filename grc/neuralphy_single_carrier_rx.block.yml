@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"qpsk"'
-    options: ['"bpsk"', '"qpsk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"']
+    dtype: file_open
+    default: qpsk
 -   id: modems
     label: More Modems
     dtype: raw
@@ -118,10 +117,11 @@ asserts:
 -   ${ 1 <= antennas <= 8 }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.single_carrier_rx(
-            modem=${modem},
+            modem=${grc.code_of(modem)},
             code=None,
             samples_per_symbol=${samples_per_symbol},
             rolloff=${rolloff},
@@ -136,12 +136,12 @@ templates:
             force=${force},
             seed=${seed})
     callbacks:
-    - hold(${modem})
+    - <%! from neuralphy import grc %>hold(${grc.code_of(modem)})
 
 documentation: |-
     Finds single-carrier frames at any gain, recovers their timing and carrier, equalises them, and gives the packets that pass their CRC, as a tagged stream of bytes and as PDUs. Each has its packet_num, snr_db, carrier_offset (cycles a sample), evm, rx_sample, rx_modem and rx_code. Give it the radio's samples as they are: it has its own matched filter.
 
-    Modem: the transmitter's, as a name or a path in quotes. Each header names its code. Frames that were sent with another modem are logged and counted as foreign.
+    Modem: the transmitter's, as a name, a file or a variable. Each header names its code. Frames that were sent with another modem are logged and counted as foreign.
 
     More Modems: a list, such as ["qpsk", "gs-64"], of others that the transmitter may change to.
 
@@ -155,7 +155,9 @@ documentation: |-
 
     Log Each Packet: writes a line for each to GNU Radio's log.
 
-    Adapt Demapper: learns, beside the stream, how an amplifier or a mixer has moved the points, from the packets that pass their CRC. Save As, Replace File and Seed are as in the Adaptive Demapper block.
+    Adapt Demapper: learns how an amplifier or a mixer has moved the points, on its own thread, from the packets that pass their CRC.
+
+    Save As, Replace File and Seed: as in the Adaptive Demapper block, whose save and learning ports this block has too.
 
     The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps. The frames port gives every frame, failed ones too, as a PDU of its equalised symbols with its status and the reason for it.
 

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"qpsk"'
-    options: ['"bpsk"', '"qpsk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"']
+    dtype: file_open
+    default: qpsk
 -   id: code
     label: Code
     dtype: enum
@@ -43,6 +42,11 @@ parameters:
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
     hide: part
+-   id: test_pattern
+    label: Test Pattern
+    dtype: bool
+    default: 'False'
+    hide: ${ 'none' if test_pattern else 'part' }
 -   id: debug_log
     label: Log Each Packet
     dtype: enum
@@ -70,24 +74,26 @@ asserts:
 -   ${ level is None or 0 < level <= 1 }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.single_carrier_tx(
-            modem=${modem},
+            modem=${grc.code_of(modem)},
             code=${code},
             samples_per_symbol=${samples_per_symbol},
             rolloff=${rolloff},
             level=${level},
             packet_length_tag_key=${packet_length_tag_key},
             burst_tags=${burst_tags},
+            test_pattern=${test_pattern},
             debug_log=${debug_log})
     callbacks:
-    - set_modem(${modem})
+    - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
 
 documentation: |-
     Makes a single-carrier burst of each packet of 1 to 65,535 bytes. Packets come as a tagged stream of bytes, as PDUs, or both. A packet that is too long is logged and left out.
 
-    Modem: a name or a path in quotes. It can follow a variable. The file from "neuralphy train transmitter" also sets the code, the pulse, the predistortion and the level.
+    Modem: a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object. The file from "neuralphy train transmitter" also sets the code, the pulse, the predistortion and the level.
 
     Code: Default means that of a trained transmitter, and otherwise LDPC 1/2. A tag or a PDU's metadata called modem or code chooses one by name for that packet alone.
 
@@ -98,6 +104,8 @@ documentation: |-
     Length Tag Key: gives each packet's length in bytes. Each burst leaves with its length in samples under the same key, and with the packet's other tags, such as tx_time.
 
     Burst Tags: tx_sob and tx_eob, with 64 zeros inside each, so that a USRP sends each burst at once and whole.
+
+    Test Pattern: each packet gives only its size, and a payload that the receiver can work out is sent in its place. The Dataset Sink then has the true bits of failed frames too.
 
     Log Each Packet: writes a line for each to GNU Radio's log.
 

@@ -6,9 +6,8 @@ flags: [python]
 parameters:
 -   id: modem
     label: Modem
-    dtype: raw
-    default: '"qam-16"'
-    options: ['"qpsk"', '"8psk"', '"qam-16"', '"qam-64"', '"gs-16"', '"gs-64"', '"gs-256"', '"ae-7-4"', '"ae-64-amplifier"']
+    dtype: file_open
+    default: qam-16
 -   id: n0
     label: Noise Power (n0)
     dtype: real
@@ -35,19 +34,21 @@ asserts:
 -   ${ n0 > 0 }
 
 templates:
-    imports: import neuralphy
-    make: neuralphy.blocks.soft_demapper(modem=${modem}, n0=${n0}, length_tag_key=${length_tag_key})
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
+    make: <%! from neuralphy import grc %>neuralphy.blocks.soft_demapper(modem=${grc.code_of(modem)}, n0=${n0}, length_tag_key=${length_tag_key})
     callbacks:
-    - set_modem(${modem})
+    - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
     - set_n0(${n0})
 
 documentation: |-
     Gives the exact log-likelihood ratio ln(P(1)/P(0)) of each bit, most significant first, as gr-fec expects. M must be a power of two. A NaN or infinite symbol gives zeros.
 
-    Modem: a name or a path in quotes, a Modem variable, or a stock constellation object. It can change while running, also by a message: a model file's bytes, a name, or complex points. M is at most 256.
+    Modem: a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object, of up to 256 points. It can change while the flowgraph runs.
 
-    Noise Power: the noise power of one complex sample. For a Channel Model it is the noise voltage squared. It can change while running.
+    Noise Power (n0): the noise power of one complex sample. Behind a stock Channel Model it is the square of the noise voltage. It can change while the flowgraph runs.
 
     Length Tag Key: tags with this key have their value rescaled to the new rate. Other tags pass unchanged.
+
+    The modem port changes the modem too. It takes a name, the bytes of a model file, or a vector of complex points.
 
 file_format: 1

@@ -12,9 +12,8 @@ parameters:
     option_labels: [20 MHz, 10 MHz, 5 MHz]
 -   id: estimator
     label: Estimator
-    dtype: raw
-    default: '"auto"'
-    options: ['"auto"', '"learned"', '"lmmse"', '"ls"']
+    dtype: file_open
+    default: auto
 -   id: antennas
     label: Antennas
     dtype: int
@@ -58,15 +57,17 @@ outputs:
     optional: true
 
 asserts:
+-   ${ neuralphy.grc.estimator_is_a_method_or_a_readable_model(estimator) }
 -   ${ bandwidth in (20e6, 10e6, 5e6) }
 -   ${ 1 <= antennas <= 8 }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
+        <%! from neuralphy import grc %>\
         neuralphy.blocks.wifi_rx(
             bandwidth=${bandwidth},
-            estimator=${estimator},
+            estimator=${grc.code_of(estimator)},
             antennas=${antennas},
             packet_length_tag_key=${packet_length_tag_key},
             debug_log=${debug_log})

@@ -27,6 +27,11 @@ parameters:
     dtype: bool
     default: 'True'
     hide: part
+-   id: test_pattern
+    label: Test Pattern
+    dtype: bool
+    default: 'False'
+    hide: ${ 'none' if test_pattern else 'part' }
 -   id: debug_log
     label: Log Each Packet
     dtype: enum
@@ -61,6 +66,7 @@ templates:
             level=${level},
             packet_length_tag_key=${packet_length_tag_key},
             burst_tags=${burst_tags},
+            test_pattern=${test_pattern},
             debug_log=${debug_log})
     callbacks:
     - set_rate(${rate})
@@ -77,6 +83,8 @@ documentation: |-
     Length Tag Key: gives each packet's length in bytes. Each burst leaves with its length in samples under the same key, and with the packet's other tags, such as tx_time.
 
     Burst Tags: tx_sob and tx_eob, with 64 zeros inside each, so that a USRP sends each burst at once and whole.
+
+    Test Pattern: each packet gives only its size, and a payload that the receiver can work out is sent in its place. The Dataset Sink then has the true bits of failed frames too.
 
     Log Each Packet: writes a line for each to GNU Radio's log.
 

@@ -1,5 +1,6 @@
-"""Writing files whole or not at all, and never under a name that means another format."""
+"""Finding model files; writing files whole or not at all, and never under a misleading name."""
 
+import logging
 import os
 import secrets
 from collections.abc import Iterator
@@ -38,6 +39,19 @@ FORMATS = {
     for suffix in suffixes.split()
 }
 """What people and programs take a file to be, by its suffix."""
+
+MODEL_FOLDERS: list[str] = []
+"""Where `find_model` looks after the current folder. Programs that GRC generates add to it."""
+
+
+def find_model(path: PathLike) -> Path:
+    """`path`, which if relative is in the current folder or else in one of `MODEL_FOLDERS`."""
+    given = Path(path).expanduser()
+    places = [given, *(folder / given for folder in MODEL_FOLDERS)]
+    found = list(dict.fromkeys(place.resolve() for place in places if place.is_file()))
+    if len(found) > 1:
+        logging.getLogger(__name__).warning("loading %s, not %s", *found[:2])
+    return given if given.is_file() or not found else found[0]
 
 
 def check_model_path(path: PathLike, force: bool = False) -> Path:

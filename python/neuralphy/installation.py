@@ -8,6 +8,8 @@ from typing import NoReturn
 
 from neuralphy.errors import InputError
 
+_EXAMPLES = "examples/neuralphy"
+
 
 def grc_blocks_folder() -> Path:
     """The folder of our block definitions: in the checkout, or under the installation's prefix."""
@@ -16,6 +18,21 @@ def grc_blocks_folder() -> Path:
             if (folder / "neuralphy_mapper.block.yml").is_file():
                 return folder
     raise InputError("our GRC block definitions are missing; install gr-neuralphy again")
+
+
+def examples() -> dict[str, Path]:
+    """The example flowgraphs by name, in the order of their folders."""
+    blocks = grc_blocks_folder()
+    folder = blocks.parent / "examples" if blocks.name == "grc" else blocks.parents[1] / _EXAMPLES
+    return {path.stem: path for path in sorted(folder.rglob("*.grc"))}
+
+
+def _example_or_itself(argument: str) -> str:
+    """Where there is no file examples/NAME.grc, that path stands for our example NAME."""
+    path = Path(argument)
+    if path.parts[:1] == ("examples",) and path.suffix == ".grc" and not path.exists():
+        return str(examples().get(path.stem, argument))
+    return argument
 
 
 def gnuradio_program(name: str) -> Path:
@@ -38,4 +55,5 @@ def start_gnuradio_program(name: str, arguments: Sequence[str]) -> NoReturn:
         entries = [str(first), environment.get(variable, "")]
         environment[variable] = os.pathsep.join(filter(None, entries))
     program = str(gnuradio_program(name))
-    os.execve(sys.executable, [sys.executable, program, *arguments], environment)
+    command = [sys.executable, program, *map(_example_or_itself, arguments)]
+    os.execve(sys.executable, command, environment)

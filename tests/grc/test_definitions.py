@@ -14,12 +14,14 @@ from gnuradio.grc.core.Config import Config
 from gnuradio.grc.core.platform import Platform
 
 import neuralphy
+from neuralphy import files
 from neuralphy.blocks import ofdm_tx
 from neuralphy.coding import CODES
 from neuralphy.stock.runtime import Block
 from support.data import ROOT
 
 NAMES = neuralphy.blocks.__all__
+DEFINED = [*NAMES, "modem", "throttle"]
 # Accepted only so that calls written for the stock OFDM blocks work.
 WITHOUT_EFFECT = {"frame_length_tag_key"}
 
@@ -34,13 +36,19 @@ def platform():
     return grc
 
 
-def placed(platform, name, **values):
-    """The block as GRC holds it once it has been dragged to a new canvas."""
+@pytest.fixture(autouse=True)
+def no_model_folders(monkeypatch):
+    monkeypatch.setattr(files, "MODEL_FOLDERS", [])
+
+
+def placed(platform, name, beside=(), **values):
+    """The block as GRC holds it on a new canvas, `beside` others, given as (type, fields)."""
     flowgraph = platform.make_flow_graph()
     flowgraph.import_data(platform.parse_flow_graph(platform.config.default_flow_graph))
-    block = flowgraph.new_block(f"neuralphy_{name}")
-    for key, value in {"id": "placed", **values}.items():
-        block.params[key].set_value(value)
+    for kind, fields in [*beside, (f"neuralphy_{name}", {"id": "placed", **values})]:
+        block = flowgraph.new_block(kind)
+        for key, value in fields.items():
+            block.params[key].set_value(value)
     flowgraph.rewrite()
     flowgraph.validate()
     return block
@@ -56,9 +64,9 @@ def definition(name):
 
 def test_every_block_has_a_definition_and_an_example():
     defined = {path.name for path in (ROOT / "grc").glob("*.block.yml")}
-    assert defined == {f"neuralphy_{name}.block.yml" for name in [*NAMES, "modem"]}
-    examples = "".join(path.read_text() for path in (ROOT / "examples").glob("*.grc"))
-    assert set(re.findall(r"id: neuralphy_(\w+)", examples)) == {*NAMES, "modem"}
+    assert defined == {f"neuralphy_{name}.block.yml" for name in DEFINED}
+    examples = "".join(path.read_text() for path in (ROOT / "examples").rglob("*.grc"))
+    assert set(re.findall(r"id: neuralphy_(\w+)", examples)) == set(DEFINED)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -77,7 +85,7 @@ def test_a_definition_matches_its_block(platform, name, tmp_path, monkeypatch):
     assert {p.name for p in parameters if p.kind != p.VAR_KEYWORD} <= passed | WITHOUT_EFFECT
 
     block = shown.parent.evaluate(ast.unparse(call))
-    for callback in data["templates"].get("callbacks", []):
+    for callback in shown.templates.render("callbacks"):
         assert callable(getattr(block, callback.partition("(")[0]))
     for ports, signature, messages in [
         (shown.active_sinks, block.input_signature(), "message_ports_in"),
@@ -93,19 +101,82 @@ def test_a_definition_matches_its_block(platform, name, tmp_path, monkeypatch):
             assert {port.key for port in ports if port.domain == "message"} <= real
 
 
+@pytest.mark.parametrize("name", DEFINED)
+def test_the_documentation_tab_describes_exactly_the_fields_and_names_each_port(name):
+    data = definition(name)
+    headings = re.findall(r"^([A-Z][^:.\n]*): ", data["documentation"].partition("\n")[2], re.M)
+    described = [label for heading in headings for label in re.split(", | and ", heading)]
+    assert sorted(described) == sorted(field["label"] for field in data["parameters"])
+    ports = [*data.get("inputs", []), *data.get("outputs", [])]
+    for port in (port["id"] for port in ports if port["domain"] == "message"):
+        assert port in data["documentation"].lower()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_model_field_has_a_file_picker(name):
+    parameters = inspect.signature(getattr(neuralphy.blocks, name)).parameters
+    for field in definition(name)["parameters"]:
+        annotation = str(getattr(parameters.get(field["id"]), "annotation", ""))
+        if "PathLike" in annotation and field["id"] != "modems":
+            assert field["dtype"] in ("file_open", "file_save"), field["id"]
+
+
+VARIABLES = [
+    ("neuralphy_modem", {"id": "qpsk", "model": "qpsk"}),
+    ("variable", {"id": "chosen", "value": '"gs-64"'}),
+    ("variable", {"id": "nothing", "value": "None"}),
+    ("variable", {"id": "qam", "value": "64"}),
+]
+
+
+@pytest.mark.parametrize(
+    ("typed", "code"),
+    [
+        ("gs-64", "'gs-64'"),
+        ('"gs-64"', '"gs-64"'),
+        ("8psk", "'8psk'"),
+        ("qam-16", "'qam-16'"),
+        ("chosen", "chosen"),
+        ("qpsk", "qpsk"),
+        ("'qpsk'", "'qpsk'"),
+        ("neuralphy.load('bpsk')", "neuralphy.load('bpsk')"),
+        ("nothing", "nothing"),
+        ("None", "None"),
+        ("", "None"),
+    ],
+)
+def test_a_model_field_takes_names_variables_and_expressions(platform, typed, code):
+    shown = placed(platform, "ofdm_tx", VARIABLES, modem=typed)
+    assert not errors_of(shown)
+    assert f"modem={code}," in shown.templates.render("make")
+    assert f"set_modem({code})" in shown.templates.render("callbacks")
+    assert (shown.params["bps_payload"].hide == "none") == (code in ("None", "nothing"))
+    assert shown.parent.get_block("qpsk").get_var_make().endswith("('qpsk')")
+
+
+def test_quoted_text_in_a_model_field_is_not_run(platform, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shown = placed(platform, "mapper", modem=repr("open('made', 'w')"))
+    assert "model_is_found" in errors_of(shown)[0]
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_missing_model_is_a_readable_error_on_the_block(platform):
     variable = placed(platform, "modem", model="gone.safetensors")
     assert "there is no model file at gone.safetensors" in errors_of(variable)[0]
     assert "model_is_found" in errors_of(placed(platform, "mapper", modem='"gone.safetensors"'))[0]
 
 
-def test_a_path_with_quotes_stays_text(platform, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "field", "template"), [("modem", "model", "var_make"), ("mapper", "modem", "make")]
+)
+def test_a_path_with_quotes_stays_text(platform, tmp_path, name, field, template):
     path = tmp_path / """it's a "modem"); ${1} #.safetensors"""
     neuralphy.load("8psk").save(path)
-    variable = placed(platform, "modem", model=str(path))
-    assert not errors_of(variable)
-    constants = ast.walk(ast.parse(variable.templates.render("var_make")))
-    assert [node.value for node in constants if isinstance(node, ast.Constant)] == [str(path)]
+    shown = placed(platform, name, **{field: str(path)})
+    assert not errors_of(shown)
+    constants = ast.walk(ast.parse(shown.templates.render(template)))
+    assert str(path) in [node.value for node in constants if isinstance(node, ast.Constant)]
 
 
 def made(platform, name, **values):

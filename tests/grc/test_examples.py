@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+import neuralphy
 from support.commands import python
 from support.data import ROOT
 
 HERE = Path(__file__).parent
-EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+EXAMPLES = sorted((ROOT / "examples").rglob("*.grc"))
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,8 @@ def compiled(tmp_path_factory):
     """The generated programs, compiled outside the checkout with no help in finding our blocks."""
     folder = tmp_path_factory.mktemp("examples")
     environment = {key: value for key, value in os.environ.items() if key != "GRC_BLOCKS_PATH"}
-    result = python("-m", "neuralphy", "grcc", "-o", folder, *EXAMPLES, cwd=folder, env=environment)
+    paths = [f"examples/{path.name}" for path in EXAMPLES]  # These work from any folder.
+    result = python("-m", "neuralphy", "grcc", "-o", folder, *paths, cwd=folder, env=environment)
     assert result.code == 0, result.out + result.err
     return folder
 
@@ -35,6 +37,33 @@ def test_the_loopback_prints_its_text(compiled):
     assert "Hello from a learned link!\n" in python("loopback.py", cwd=compiled).out
 
 
+@pytest.mark.parametrize("model_folder", ["started", "flowgraph"])
+def test_a_relative_model_path_is_found_wherever_the_flowgraph_runs(tmp_path, model_folder):
+    folders = {name: tmp_path / f"{name}'s folder" for name in ("started", "flowgraph")}
+    for folder in folders.values():
+        folder.mkdir()
+    neuralphy.load("16psk").save(folders[model_folder] / "mine.safetensors")
+    text = next(path for path in EXAMPLES if path.stem == "loopback").read_text()
+    flowgraph = folders["flowgraph"] / "loopback.grc"
+    flowgraph.write_text(text.replace("model: qam-16", "model: mine.safetensors"))
+    result = python("-m", "neuralphy", "grcc", "-o", tmp_path, flowgraph, cwd=folders["started"])
+    assert result.code == 0, result.out + result.err
+    assert (tmp_path / "loopback.py").read_text().count("look_for_models_in") == 1
+    assert "Hello from a learned link!\n" in python("loopback.py", cwd=tmp_path).out
+
+
+def test_the_command_lists_the_examples_and_copies_one_without_overwriting(tmp_path):
+    def examples(*arguments):
+        return python("-m", "neuralphy", "examples", *arguments, cwd=tmp_path)
+
+    listed = [line.split()[0] for line in examples().out.splitlines() if line.startswith(" ")]
+    assert listed == [path.stem for path in EXAMPLES]
+    assert examples("loopback").code == 0
+    assert (tmp_path / "loopback.grc").read_text() == EXAMPLES[listed.index("loopback")].read_text()
+    assert "already exists" in examples("awgn_link", "loopback.grc").err
+    assert [path.name for path in tmp_path.iterdir()] == ["loopback.grc"]
+
+
 @pytest.mark.timeout(240)
 def test_the_examples_that_need_no_radio_run(compiled):
     programs = [f"{path.stem}.py" for path in EXAMPLES if not path.stem.startswith("usrp_")]
@@ -48,7 +77,7 @@ def test_the_examples_that_need_no_radio_run(compiled):
 
 
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="drawing GRC's canvas needs xvfb-run")
-def test_the_examples_open_with_no_error_and_no_overlap():
+def test_the_examples_open_with_no_error_and_a_tidy_canvas():
     environment = os.environ | {
         "GRC_BLOCKS_PATH": str(ROOT / "grc"),
         "PYTHONPATH": str(HERE.parent),
@@ -56,4 +85,4 @@ def test_the_examples_open_with_no_error_and_no_overlap():
     command = ["xvfb-run", "-a", sys.executable, HERE / "check_canvases.py", *EXAMPLES]
     done = subprocess.run(command, capture_output=True, text=True, timeout=100, env=environment)
     assert done.stdout.count("opened ") == len(EXAMPLES), done.stderr
-    assert "FAULT" not in done.stdout
+    assert not [line for line in done.stdout.splitlines() if "FAULT" in line]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from neuralphy.errors import InputError
-from neuralphy.files import PathLike
+from neuralphy.files import PathLike, find_model
 from neuralphy.models import file
 from neuralphy.models.model import Model, from_record
 
@@ -53,7 +53,7 @@ def load(name_or_path: PathLike) -> Any:
     name = text.strip().lower()
     if constellation := other_forms.from_name(name):
         return constellation
-    path = SHIPPED / f"{name}{SUFFIX}" if name in shipped_names() else Path(text).expanduser()
+    path = SHIPPED / f"{name}{SUFFIX}" if name in shipped_names() else find_model(text)
     if not path.is_file():
         raise InputError(_not_found(text, [*shipped_names(), *other_forms.NAMES]))
     if constellation := other_forms.from_path(path):

@@ -10,7 +10,7 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 
 from neuralphy.errors import InputError
-from neuralphy.files import PathLike
+from neuralphy.files import PathLike, find_model
 from neuralphy.models.catalogue import SHIPPED
 from neuralphy.models.file import PICKLE_ADVICE, is_pickle
 
@@ -23,7 +23,7 @@ _WEIGHTS_SUFFIXES = (".data", ".onnx_data", ".bin", ".weights")
 def locate(name_or_path: PathLike) -> Path:
     """The path of an ONNX file, or of the shipped one of this name."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.onnx")}
-    path = shipped.get(str(name_or_path)) or Path(name_or_path).expanduser()
+    path = shipped.get(str(name_or_path)) or find_model(name_or_path)
     if not path.is_file():
         raise InputError(f"there is no ONNX file at {str(name_or_path) or repr('')}")
     return path

@@ -68,7 +68,7 @@ def _handle(number: int, frame: FrameType | None) -> None:
     _state.pending = number
     stack = traceback.walk_stack(frame) if frame else ()
     if any(caller.f_code.co_name == "_find_and_load" for caller, _ in stack):
-        # An import may swallow the exception: gr-fec's has a bare `except`. So try again after it.
+        # An import may lose the exception: gr-fec's makes it an ImportError, and catches that.
         retry = threading.Timer(_RETRY_SECONDS, _send_again)
         retry.daemon = True
         retry.start()

@@ -70,13 +70,13 @@ def test_metadata_is_valid_after_every_flush_and_after_one_that_fails(sent, monk
 
 @pytest.mark.parametrize(("name", "code"), [("SIGTERM", 143), ("SIGINT", 1)])
 def test_an_import_that_swallows_a_signal_does_not_keep_tx_sending(sent, name, code):
-    # gr-fec's own first lines are a bare `except` around its import.
+    # gr-fec's C++ imports gnuradio.gr, and turns any exception into an ImportError that it catches.
     program = f"""
         import signal, sys, time
         signal.signal(signal.SIGINT, signal.default_int_handler)
         class Interrupt:
             def find_spec(self, name, *rest):
-                if name == "gnuradio.fec.fec_python":
+                if name == "gnuradio.gr":
                     sys.meta_path.remove(self)
                     signal.raise_signal(signal.{name})
                     time.sleep(0.1)

@@ -26,7 +26,7 @@ class Tensor:
     """An input or an output. None in `shape` is a free axis."""
 
     name: str
-    dtype: np.dtype[Any]
+    dtype: "np.dtype[Any]"
     shape: tuple[int | None, ...]
 
     def __str__(self) -> str:

@@ -17,6 +17,7 @@ _PACKAGES = (
     "channels",
     "coding",
     "compression",
+    "dataset",
     "evaluate",
     "grc",
     "hebbian",

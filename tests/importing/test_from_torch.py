@@ -9,15 +9,11 @@ from torch import nn
 
 import neuralphy
 from neuralphy import channels, train
-from neuralphy.channels.multipath import ENSEMBLE_E
 from neuralphy.errors import InputError
 from neuralphy.importing import NetworkWarning
 from neuralphy.models import resolve
 from neuralphy.modem import Constellation
 from neuralphy.ofdm.grid import COMB16_64, PREAMBLE_64
-from neuralphy.progress import silent
-from neuralphy.train.estimators.data import Syllabus
-from neuralphy.train.estimators.own import own_estimator
 from neuralphy.train.export import dense, seeded
 from support.commands import python
 from support.networks import ExactDemapper, Formula
@@ -243,6 +239,6 @@ def test_the_autoencoder_trains_a_users_decoder(outputs):
 def test_the_estimators_trainer_takes_a_users_module():
     with seeded(0):
         module = nn.Sequential(nn.Flatten(), nn.Linear(128, 128), nn.Unflatten(1, (64, 2)))
-    model = own_estimator(module, Syllabus(COMB16_64, ENSEMBLE_E), 300, 0, silent, None)
+    model = train.estimator(COMB16_64, steps=300, network=module)
     assert model.kind == "estimator.imported"
     assert model.quality["nmse_db_at_snr_10"] < model.quality["least_squares_nmse_db_at_snr_10"] - 1

@@ -1,7 +1,6 @@
 """An imported network is the one that runs, wherever a model of its role is taken."""
 
 import functools
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,6 +15,7 @@ from neuralphy.link import Receiver, Transmitter
 from neuralphy.models import resolve
 from neuralphy.ofdm import FrameFormat
 from neuralphy.train.export import seeded
+from support import commands
 from support.networks import ExactDemapper, ExactReceiver, Formula
 
 pytestmark = pytest.mark.filterwarnings("ignore::neuralphy.importing.NetworkWarning")
@@ -50,11 +50,22 @@ def test_a_right_network_delivers_and_a_wrong_one_is_not_replaced(role, code):
 
 
 @pytest.mark.parametrize("code", ["none", "1/2", "ldpc-1/2"])
-def test_an_imported_estimator_runs(code):
-    estimator = network("estimator")
-    with mock.patch.object(estimator, "network", wraps=estimator.network) as spy:
-        assert delivered("qam-16", code, estimator=estimator) == PAYLOADS
-    assert spy.called
+def test_an_imported_estimator_is_the_one_that_runs(code):
+    assert delivered("qam-16", code, estimator=network("estimator")) == PAYLOADS
+    assert delivered("qam-16", code, estimator=network("estimator", -1)) == []
+
+
+def test_the_commands_take_a_receiver(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    network("receiver").save("right.safetensors")
+    network("receiver", -1).save("wrong.safetensors")
+    (tmp_path / "sent").write_bytes(PAYLOADS[1])
+    assert commands.neuralphy("show", "right.safetensors").code == 0
+    assert commands.neuralphy("tx", "sent", "--modem", "qam-16", "--to", "air.cf32").code == 0
+    for name, code in ("wrong", 1), ("right", 0):
+        words = "rx", name, "--from", "air.cf32", "--modem", f"{name}.safetensors"
+        assert commands.neuralphy(*words).code == code
+    assert (tmp_path / "right").read_bytes() == PAYLOADS[1]
 
 
 @pytest.mark.parametrize("antennas", [1, 2])

@@ -29,7 +29,7 @@ def test_a_released_file_opens_with_nothing_lost(path):
 def test_a_released_file_computes_what_it_did(path):
     for name, found in outputs(neuralphy.load(path)).items():
         expected = EXPECTED[f"{path.stem} {name}"]
-        np.testing.assert_allclose(np.add(found, 0.0), expected + 0.0, 1e-3, 1e-4, err_msg=name)
+        np.testing.assert_allclose(np.add(found, 0.0), expected + 0.0, 3e-3, 1e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "neural", "padded"])

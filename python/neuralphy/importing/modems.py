@@ -16,10 +16,9 @@ from neuralphy.models import ModelLike, onnx_file, resolve
 from neuralphy.models.graph import Graph
 from neuralphy.models.imported import ImportedNetwork
 from neuralphy.modem import Constellation, Modem
-from neuralphy.modem.imported import SYMBOLS_A_RUN, ImportedModem
+from neuralphy.modem.imported import MAX_SCORES, SYMBOLS_A_RUN, ImportedModem
 from neuralphy.modem.metrics import SNR_LIMIT_DB, gmi_from_llrs
 
-MAX_ENCODED_POINTS = 4096
 _TEST_SYMBOLS = 1 << 14
 
 
@@ -112,7 +111,7 @@ def checked_snr(snr_db: float | None, modem: Modem) -> float:
 
 def encoder_inputs(m: object) -> list[Array]:
     """All M messages in each form that an encoder may take: one-hot, as labels, and as bits."""
-    count = integer("m, the number of points,", m, 2, MAX_ENCODED_POINTS)
+    count = integer("m, the number of points,", m, 2, MAX_SCORES)
     labels = np.arange(count)
     bits = to_bits(labels, (count - 1).bit_length()).astype(np.float32)
     return [np.eye(count, dtype=np.float32), labels, bits]

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+from scipy import fft
 
 from neuralphy import channels
 from neuralphy.arrays import Array
@@ -64,8 +65,8 @@ class PredistorterRole(Role):
 
     def _signal(self, count: int, rng: np.random.Generator) -> Array:
         """Gaussian noise in a quarter of the band, like OFDM at four samples a symbol."""
-        spectrum = complex_normal(rng, (count,)) * (np.abs(np.fft.fftfreq(count)) <= 1 / 8)
-        x = np.fft.ifft(spectrum)
+        spectrum = complex_normal(rng, (count,)) * (np.abs(fft.fftfreq(count)) <= 1 / 8)
+        x = fft.ifft(spectrum)
         return (x * self._peak / np.abs(x).max()).astype(np.complex64)
 
     def _reach(self, network: ImportedNetwork) -> int:
@@ -81,7 +82,7 @@ class PredistorterRole(Role):
 
 def _delay(x: Array, y: Array) -> int:
     """The lag at which `y` is most like `x`, or 0 if it is like it at none."""
-    likeness = np.abs(np.fft.ifft(np.fft.fft(y) * np.fft.fft(x).conj()))
+    likeness = np.abs(fft.ifft(fft.fft(y) * fft.fft(x).conj()))
     if likeness.max() <= 0.9 * np.linalg.norm(x) * np.linalg.norm(y):
         return 0
     return int((likeness.argmax() + len(x) // 2) % len(x) - len(x) // 2)

@@ -1,7 +1,7 @@
 """The whole-frame receiver's role."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from neuralphy.errors import InputError, integer
 from neuralphy.importing.llr_checks import llr_notes, probability_notes
 from neuralphy.importing.modems import checked_snr
 from neuralphy.importing.role import Role, speeds
-from neuralphy.link import Frame, Receiver, Transmitter
+from neuralphy.link import Receiver, Transmitter
 from neuralphy.link.receiver import MAX_ANTENNAS
 from neuralphy.models import ModelLike
 from neuralphy.models.imported import ImportedNetwork
@@ -57,7 +57,7 @@ class ReceiverRole(Role):
         self._antennas = integer("antennas", antennas, 1, MAX_ANTENNAS)
         self._snr_db = checked_snr(snr_db, self._modem)
         self._channel = channels.before_noise(channel)
-        self._corrections = {"llr_scale": llr_scale, "bit_order": bit_order}
+        self._corrections: dict[str, Any] = {"llr_scale": llr_scale, "bit_order": bit_order}
 
     def example(self, rows: int, length: int, rng: np.random.Generator) -> dict[str, Array]:
         shape = rows, self._antennas, length, self._format.layout.fft_len
@@ -90,7 +90,7 @@ class ReceiverRole(Role):
         notes = probability_notes(llrs) or llr_notes(llrs, labels, model.bit_order, model.llr_scale)
         return quality, notes
 
-    def _frames(self, rng: np.random.Generator) -> tuple[list[Frame], Array]:
+    def _frames(self, rng: np.random.Generator) -> tuple[list[Any], Array]:
         """The frames that the built-in receiver reads, and the true labels of their payloads."""
         payloads = [
             rng.bytes(min(_TEST_BYTES, self._format.max_bytes)) for _ in range(_TEST_FRAMES)
@@ -109,7 +109,7 @@ class ReceiverRole(Role):
             raise InputError(f"no test frame was found at {self._snr_db:g} dB; raise snr_db")
         return frames, np.concatenate([truth[frame.number].labels for frame in frames])
 
-    def _read(self, samples: Array) -> list[Frame]:
+    def _read(self, samples: Array) -> list[Any]:
         # Without feedback, the estimates are those that a network first meets.
         receiver = Receiver(
             self._format, keep_symbols=True, antennas=len(samples), without=["feedback"]

@@ -13,6 +13,7 @@ from neuralphy.models import Parts
 from neuralphy.models.imported import ImportedNetwork, pairs
 from neuralphy.modem.base import Modem
 
+MAX_SCORES = 4096
 SYMBOLS_A_RUN = 4096
 _CELLS_A_RUN = 1 << 13
 
@@ -37,7 +38,7 @@ class _NetworkModem(Modem):
         try:
             self.llr_scale = np.broadcast_to(np.array(llr_scale, np.float32), len(places))
         except (TypeError, ValueError):
-            self.llr_scale = np.zeros(1)
+            self.llr_scale = np.zeros(1, np.float32)
         if not (np.isfinite(self.llr_scale) & (self.llr_scale != 0)).all():
             raise InputError(
                 f"llr_scale must be a number other than zero, or {len(places)} of them; "
@@ -80,6 +81,8 @@ class ImportedModem(_NetworkModem):
         if not self.gives_scores and not (self.has_bits and shape == (self.bits_per_symbol,)):
             llrs = f"({self.bits_per_symbol},), an LLR a bit, or " if self.has_bits else ""
             raise network.misfit(shape, f"{llrs}({self.m},), a score a label")
+        if self.gives_scores and self.m > MAX_SCORES:
+            raise InputError(f"above M = {MAX_SCORES:,} a network must give LLRs, not scores")
         # The demapper's kernel sums over labels; these weights hand it each score as it is.
         self._each_score = np.eye(self.m, self.m + 1, 1) if self.gives_scores else None
         self.decide(example["y"])

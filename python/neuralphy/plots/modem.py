@@ -69,13 +69,10 @@ def draw_regions(axes: Axes, modem: Modem, received: Array | None = None) -> Non
         axes.plot(*sent.T, "x", color="0.4", markersize=3, label="sent")
         axes.plot([], [], "k.", label="as received")
         axes.legend(loc="upper right", fontsize="xx-small")
-    ticks = np.linspace(-reach, reach, _PIXELS)
-    plane = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
-    labels = modem.decide(plane[:, : modem.n]).reshape(_PIXELS, _PIXELS)
-    picture = 0.55 + 0.45 * _colours(modem.m)[labels]
-    picture[np.diff(labels, axis=0, prepend=labels[:1]) != 0] = 0.5
-    picture[np.diff(labels, axis=1, prepend=labels[:, :1]) != 0] = 0.5
-    axes.imshow(picture, origin="lower", extent=(-reach, reach, -reach, reach))
+    if hasattr(modem, "frame_llrs"):  # It decides whole frames, so it has no regions.
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect=1)
+    else:
+        _shade_regions(axes, modem, reach)
     if received is not None:
         axes.plot(received.real, received.imag, ".", color="C0", markersize=1, alpha=0.4)
     axes.plot(*arriving.T, "k.", markersize=np.clip(40 / modem.m**0.5, 1, 7))
@@ -144,6 +141,16 @@ def _draw_curves(panel: Any, modems: Sequence[Modem]) -> None:
             "For the channel that it was made for, give --channel.",
             fontsize="x-small",
         )
+
+
+def _shade_regions(axes: Axes, modem: Modem, reach: float) -> None:
+    ticks = np.linspace(-reach, reach, _PIXELS)
+    plane = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
+    labels = modem.decide(plane[:, : modem.n]).reshape(_PIXELS, _PIXELS)
+    picture = 0.55 + 0.45 * _colours(modem.m)[labels]
+    picture[np.diff(labels, axis=0, prepend=labels[:1]) != 0] = 0.5
+    picture[np.diff(labels, axis=1, prepend=labels[:, :1]) != 0] = 0.5
+    axes.imshow(picture, origin="lower", extent=(-reach, reach, -reach, reach))
 
 
 def _in_plane(points: Array) -> Array:

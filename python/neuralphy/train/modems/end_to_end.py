@@ -157,7 +157,7 @@ def _faults_and_noise(
     if not isinstance(channel, str | channels.Channel):
         return _checked(channel), n0
     stages = [*channels.before_noise(channel).stages]
-    if stages and isinstance(last := stages[-1], channels.AWGN):
+    if stages and isinstance(last := stages[-1], channels.AWGN) and last.n0:
         if n0 and not math.isclose(n0, last.n0, rel_tol=0.01):
             raise InputError(f"the channel ends in {last} and snr_db is {snr_db:g}; give only one")
         n0, stages = last.n0, stages[:-1]

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 import neuralphy
-from neuralphy import train
+from neuralphy import channels, train
 from neuralphy.channels.multipath import ENSEMBLE_E, Paths
-from neuralphy.ofdm.estimators import LMMSE, estimator_for
+from neuralphy.ofdm import FrameFormat
+from neuralphy.ofdm.estimators import LMMSE, estimator_for, time_frequency_estimator
 from neuralphy.ofdm.estimators.choice import training_command
 from neuralphy.ofdm.estimators.mixture import NOISE_LEVELS
 from neuralphy.ofdm.estimators.quality import nmse_at, nmse_db
@@ -15,6 +16,7 @@ from neuralphy.ofdm.grid import COMB16_64, PREAMBLE_64, Grid
 from neuralphy.train.estimators.data import Batch
 from neuralphy.train.estimators.mixture import Mixture
 from support import commands
+from support.packets import noisy, payloads, traffic
 
 
 @pytest.mark.parametrize("grid", [PREAMBLE_64, COMB16_64], ids=str)
@@ -91,6 +93,8 @@ def test_the_reference_has_the_papers_shape_and_learns():
         ("--guard 32", "two pilots"),
         ("--profile TDL-X", "one of TDL-A"),
         ("--steps 0", "steps"),
+        ("--doppler 250", "cycles a symbol"),
+        ("--doppler 0.01 --network paper", "no --doppler"),
         ("--cp-len 100", "cp_len"),
         ("--responses few.npy", "at least 20"),
         ("--responses few.npy --profile EPA", "simulated channels"),
@@ -104,3 +108,24 @@ def test_bad_options_give_one_line(arguments, cause, tmp_path, monkeypatch):
     assert result.code == 1
     assert cause in result.err
     assert not (tmp_path / "estimator.safetensors").exists()
+
+
+def test_training_with_a_doppler_gives_the_receiver_its_own_network(tmp_path):
+    arguments = "--doppler", 0.02, "--steps", 30, "--fft-len", 16, "-o", tmp_path / "m"
+    assert commands.neuralphy("train", "estimator", *arguments).code == 0
+    model = neuralphy.load(tmp_path / "m")
+    assert model.quality["moving_snr_loss_db"] < model.quality["fixed_wiener_snr_loss_db"] - 0.5
+    assert time_frequency_estimator(model, FrameFormat().layout).network is model.spectra
+
+
+def test_a_recording_of_a_moving_channel_refines_the_network(tmp_path):
+    format = FrameFormat(modem="qpsk", code="ldpc-1/2")
+    sent = traffic(format, payloads(30, 200), idle=300)
+    noisy(channels.parse("multipath(doppler=2.5e-4)")(sent, seed=0), 20).tofile(tmp_path / "air")
+    frames = train.RecordedFrames.read(tmp_path / "air", format)
+    model = frames.estimator(steps=30)
+    shipped = neuralphy.load("chanest-preamble-64").spectra
+    moved = np.abs(model.spectra.layers[0].weight - shipped.layers[0].weight).max()
+    assert 0 < moved < 0.02
+    assert model.quality["held_out_frames_after"] == model.quality["held_out_frames_before"] == 6
+    assert model.quality["held_out_evm_gain_db"] > -0.2

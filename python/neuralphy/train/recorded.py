@@ -18,6 +18,7 @@ from neuralphy.ofdm.waveform import OfdmFormat
 from neuralphy.progress import Progress, silent
 from neuralphy.radio.link import receive, why_nothing_came
 from neuralphy.radio.recordings import read_recording
+from neuralphy.radio.resampling import converted
 from neuralphy.train.demappers import METHODS
 from neuralphy.train.demappers.known import Known, loss
 from neuralphy.train.demappers.packets import known_symbols
@@ -39,10 +40,12 @@ class RecordedFrames:
     format: Format
     training: list[Packet]
     held_out: list[Packet]
+    antennas: int = 1
 
     @classmethod
     def read(cls, path: PathLike, format: Format, fewest: int = 5) -> "RecordedFrames":
-        receiver, packets, symbols = Receiver(format, keep_symbols=True), [], 0
+        antennas = read_recording(path).antennas
+        receiver, packets, symbols = Receiver(format, keep_symbols=True, antennas=antennas), [], 0
         for packet in _packets(path, receiver):
             assert packet.labels is not None
             packets.append(packet)
@@ -57,7 +60,7 @@ class RecordedFrames:
                 f"and {path} has {len(packets)}"
             )
         split = len(packets) - max(1, len(packets) // _HELD_OUT_EVERY)
-        return cls(path, format, packets[:split], packets[split:])
+        return cls(path, format, packets[:split], packets[split:], antennas)
 
     @property
     def grid(self) -> Grid:
@@ -87,11 +90,9 @@ class RecordedFrames:
         return model
 
     def responses(self) -> Array:
-        """The channel on all cells of each training frame: complex (frames, fft_len), centred."""
-        responses = np.zeros((len(self.training), self._ofdm.layout.fft_len), np.complex64)
-        used = self._ofdm.layout.used
-        responses[:, used] = [np.asarray(packet.measured)[used] for packet in self.training]
-        return responses
+        """The channel on all cells of each training frame and antenna: (rows, fft_len), centred."""
+        measured = np.vstack([np.asarray(packet.measured) for packet in self.training])
+        return self.grid.spread(measured[:, self.grid.carrier_index])
 
     def demapper(self, method: str = "gaussian", seed: Seed = 0) -> Modem:
         """The format's modem with a decoder fitted to these frames, and its gain as `quality`."""
@@ -108,7 +109,7 @@ class RecordedFrames:
         for first in range(0, len(training), 1 << 16):
             fit.add(training[first : first + (1 << 16)])
         n0 = float(training.n0.mean())
-        modem, receiver = fit.modem(n0), Receiver(self.format)
+        modem, receiver = fit.modem(n0), Receiver(self.format, antennas=self.antennas)
         before, after = (
             start.bits_per_symbol - loss(each, n0, held_out) for each in (receiver.demapper, modem)
         )
@@ -122,7 +123,7 @@ class RecordedFrames:
 
     def gain_of(self, estimator: Estimator) -> dict[str, float]:
         """The held-out frames with `estimator`, against the receiver's default."""
-        again = self._replay(Receiver(self.format, estimator))
+        again = self._replay(Receiver(self.format, estimator, antennas=self.antennas))
         figures = self._counts(again)
         if again:
             before, after = (
@@ -158,5 +159,6 @@ class RecordedFrames:
 
 
 def _packets(path: PathLike, receiver: Receiver) -> Iterator[Packet]:
-    for packets in receive(receiver, read_recording(path).chunks):
+    source = converted(read_recording(path), getattr(receiver.format, "sample_rate", None), None)
+    for packets in receive(receiver, source.chunks):
         yield from packets

@@ -33,12 +33,14 @@ class ChannelEstimate:
     """The variance of `channel`, in the same shape."""
     noise: Array
     """(frames, antennas): the noise power of a cell."""
+    modes: Array
+    """(frames, bands, carriers, rank): U, where U Uᴴ is the correlation over a band's carriers."""
 
 
 class _Tile(NamedTuple):
     frame: int
     symbols: Stretch
-    carriers: Stretch
+    band: int
 
 
 class TimeFrequencyEstimator(ABC):
@@ -52,7 +54,9 @@ class TimeFrequencyEstimator(ABC):
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         first, last = layout.used[[0, -1]].tolist()
-        self._carriers = stretches(first, last + 1, TILE_CARRIERS, _MARGIN_CARRIERS)
+        self.bands = stretches(first, last + 1, TILE_CARRIERS, _MARGIN_CARRIERS)
+        """The tiles' columns."""
+        self._width = self.bands[0].read.stop - self.bands[0].read.start
         self._delay_width, self._delay_centre = delay_band(layout.fft_len, layout.cp_len)
 
     def estimate(
@@ -71,17 +75,20 @@ class TimeFrequencyEstimator(ABC):
         lengths = self._checked_lengths(cells, mean, variance, symbols)
         channel, error = np.zeros(cells.shape, np.complex64), np.zeros(cells.shape, np.float32)
         noise, known = np.zeros((2, *cells.shape[:2]), np.float32)
+        shape = axis(self._width, self._delay_width).basis.shape
+        modes = np.zeros((len(cells), len(self.bands), *shape), np.complex64)
         for length, places in self._batches(lengths, cells.shape[1]):
             tiles = self._gathered(cells, mean, variance, length, places)
             found = self._estimate(tiles)
-            for index, (frame, rows, columns) in enumerate(places):
+            for index, (frame, rows, band) in enumerate(places):
+                columns, modes[frame, band] = self.bands[band], found.modes[index]
                 inner = index, slice(None), rows.inner, columns.inner
                 channel[frame, :, rows.kept, columns.kept] = found.channel[inner]
                 error[frame, :, rows.kept, columns.kept] = found.error[inner]
             frames = [place.frame for place in places]
             np.add.at(noise, frames, found.noise * tiles.known)
             np.add.at(known, frames, tiles.known)
-        return ChannelEstimate(channel, error, noise / (known + TINY))
+        return ChannelEstimate(channel, error, noise / (known + TINY), modes)
 
     @abstractmethod
     def _estimate(self, tiles: Tiles) -> ChannelEstimate:
@@ -94,7 +101,7 @@ class TimeFrequencyEstimator(ABC):
             for rows in stretches(0, int(lengths[frame]), TILE_SYMBOLS, _MARGIN_SYMBOLS):
                 length = rows.read.stop - rows.read.start
                 length += -length % min(1 << max(length.bit_length() - 4, 0), 8)
-                alike[length] += [_Tile(frame, rows, columns) for columns in self._carriers]
+                alike[length] += [_Tile(frame, rows, band) for band in range(len(self.bands))]
         for length, places in alike.items():
             size = max(_BATCH_CELLS // (max(length, 48) * TILE_CARRIERS * antennas), 1)
             for start in range(0, len(places), size):
@@ -103,12 +110,12 @@ class TimeFrequencyEstimator(ABC):
     def _gathered(
         self, cells: Array, mean: Array, variance: Array | None, length: int, places: list[_Tile]
     ) -> Tiles:
-        width = self._carriers[0].read.stop - self._carriers[0].read.start
+        width = self._width
         received = np.zeros((len(places), cells.shape[1], length, width), np.complex64)
         sent = np.zeros((len(places), length, width), np.complex64)
         doubt = None if variance is None else np.zeros(sent.shape, np.float32)
-        for index, (frame, (rows, _), (columns, _)) in enumerate(places):
-            count = rows.stop - rows.start
+        for index, (frame, (rows, _), band) in enumerate(places):
+            count, columns = rows.stop - rows.start, self.bands[band].read
             received[index, :, :count] = cells[frame, :, rows, columns]
             sent[index, :count] = mean[frame, rows, columns]
             if doubt is not None and variance is not None:
@@ -179,7 +186,8 @@ class LocalLeastSquares(TimeFrequencyEstimator):
     """
 
     def _estimate(self, tiles: Tiles) -> ChannelEstimate:
-        noise = survey(tiles).noise * tiles.power
+        first = survey(tiles)
+        noise = first.noise * tiles.power
         places = np.arange(tiles.time.length, dtype=np.float32)
         per_symbol = np.median(np.count_nonzero(tiles.weights, axis=2), axis=1)
         reach = np.maximum(tiles.frequency.length // np.maximum(per_symbol, 1), _SHORTEST_AVERAGE)
@@ -188,7 +196,7 @@ class LocalLeastSquares(TimeFrequencyEstimator):
         weights = tiles.weights[:, None]
         inverse = 1 / (window @ weights + 1e-12)
         error = noise[:, :, None, None] * (window**2 @ weights * inverse * inverse)
-        return ChannelEstimate(window @ tiles.matched * inverse, error, noise)
+        return ChannelEstimate(window @ tiles.matched * inverse, error, noise, first.delay_modes)
 
 
 def delay_band(fft_len: int, cp_len: int) -> tuple[float, float]:
@@ -217,4 +225,5 @@ def tiles_of(
 
 
 def _result(fit: Fit) -> ChannelEstimate:
-    return ChannelEstimate(fit.channel(), fit.error(), fit.noise * fit.filter.tiles.power)
+    noise = fit.noise * fit.filter.tiles.power
+    return ChannelEstimate(fit.channel(), fit.error(), noise, fit.delay_modes)

@@ -6,6 +6,7 @@ filter preconditions conjugate gradients, which reach the exact estimate in two 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -74,6 +75,10 @@ class Tiles:
         rows = _real_product(self.time.basis, coefficients)
         rows *= self._turns * np.sqrt(self.power)[:, :, None, None]
         return rows @ self._to_carriers
+
+    def on_carriers(self, modes: Array) -> Array:
+        """Frequency modes (tiles, 1, rank, rank) as responses (tiles, carriers, rank)."""
+        return self._to_carriers.T @ modes[:, 0]
 
     def analyse(self, cells: Array) -> Array:
         """The adjoint of `synthesise`."""
@@ -160,11 +165,16 @@ class Fit:
         """Complex64 (tiles, antennas, symbols, carriers)."""
         return self.filter.tiles.synthesise(self.filter.coefficients(self.amplitudes))
 
+    @cached_property
+    def delay_modes(self) -> Array:
+        """U (tiles, carriers, rank), with nearly orthogonal columns. U Uᴴ is the prior's."""
+        return self.filter.tiles.on_carriers(self.filter.modes[1])
+
     def error(self) -> Array:
         """The variance of `channel`, with the weights taken as separable."""
         tiles, modes = self.filter.tiles, self.filter.modes
         time = squared(_real_product(tiles.time.basis, modes[0]))
-        frequency = squared(_real_product(tiles.frequency.basis, modes[1]))
+        frequency = squared(self.delay_modes)[:, None]
         noise = (self.noise * tiles.power)[:, :, None, None]
         variances = noise / (self.filter.gains + self.ridge[:, :, None, None])
         return time @ (variances @ frequency.swapaxes(2, 3))

@@ -19,6 +19,7 @@ from neuralphy.ofdm.reception.tracking import Drift, Tracker
 from neuralphy.ofdm.reception.windows import FftWindows
 
 MAX_CLOCK = 1e-3
+_FEWEST_PILOT_CARRIERS = 1 / 3  # Of those in use. With fewer, paths within the prefix alias.
 _HARMLESS = 0.1  # Of the noise that a mode could bear at Shannon's limit.
 
 
@@ -90,6 +91,12 @@ class Chain:
 def constellation(mode: Mode) -> Constellation:
     """The mode's points, on the scale of its cells. Each must fill one cell."""
     return Constellation(mode.points)
+
+
+def has_enough_pilots(frame_map: FrameMap) -> bool:
+    """Whether the payload's pilots alone show the whole channel, as moving ones do."""
+    layout = frame_map.payload_layout
+    return len(layout.pilot_columns) > _FEWEST_PILOT_CARRIERS * len(layout.used)
 
 
 def drifted(frames: Frames, drift: Drift) -> Frames:

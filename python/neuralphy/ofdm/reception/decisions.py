@@ -1,17 +1,20 @@
 """Following a moving channel from symbol to symbol, where the pilots are too few to do it."""
 
 import numpy as np
-from scipy import fft
 
 from neuralphy.arrays import Array
 from neuralphy.link.combining import combine
 from neuralphy.link.maths import TINY, power
 from neuralphy.modem import Constellation
+from neuralphy.ofdm.estimators import ChannelEstimate, TimeFrequencyEstimator
 
-_ACCELERATION = 0.012  # The RMS second difference of a path at a Doppler of 0.022, over its size.
-_PHASE_PRECISION = 60  # 1 / (2 σ²) of the predicted common phase, against which pilots are weighed.
-_WEAKEST_TAP = 1e-3
-_LEAST_REST = 0.4
+# These were chosen by a sweep over QPSK to 64-QAM, at Dopplers from 0.005 to 0.04.
+_PREDICTED_NOISE = np.float32(1.6)  # The noise and the prediction's error, over the noise.
+_PILOT_WEIGHT = 1.5
+_LEAST_ACCELERATION, _ACCELERATION_PER_SPREAD = 0.02, 3
+_DAMPING, _MEMORY = 0.05, 0.1
+_WIDEST_SPREAD = 0.06  # In radians² a symbol²: a Doppler of 0.055.
+_LEAST_DOUBT = 0.2  # A wrong decision must not be believed in full.
 
 
 def soft_symbols(points: Constellation, symbols: Array, noise: Array) -> tuple[Array, Array]:
@@ -20,49 +23,91 @@ def soft_symbols(points: Constellation, symbols: Array, noise: Array) -> tuple[A
     return mean.reshape(symbols.shape), variance.reshape(symbols.shape)
 
 
-def decide_in_turn(
-    cells: Array, known: Array, places: Array, head: Array, n0: Array, points: Constellation
-) -> tuple[Array, Array]:
-    """The mean and variance of every cell, each (frames, symbols, fft_len).
+def estimate_by_decisions(
+    estimator: TimeFrequencyEstimator,
+    cells: Array,
+    known: Array,
+    symbols: Array,
+    places: Array,
+    points: Constellation,
+) -> ChannelEstimate:
+    """The channel of frames that have so many `symbols`, with `points` at `places`.
 
-    `head` is the channel of the first symbols, (frames, antennas, some, fft_len), and the rest of
-    `cells` hold `points` at `places`. Each delay tap has an alpha-beta filter, whose gains suit its
-    SNR. It predicts a symbol's channel, which gives soft decisions, which correct it.
+    The known symbols at the start give a first estimate. Each later symbol's channel is predicted,
+    which gives soft decisions, which correct it. Then all are smoothed together.
     """
+    first = places[0] // known.shape[2]
+    head = estimator.estimate(cells[:, :, :first], known[:, :first])
+    scales = (head.noise + np.float32(1e-9))[..., None] ** -0.5
+    cell_energy = np.float32(np.mean(np.square(points.points).sum(axis=1)))
+    predictor = _Predictor(estimator, head, scales, cell_energy)
+
     mean, variance = known.copy(), np.zeros(known.shape, np.float32)
     is_data = np.zeros(known.shape[1:], bool)
     is_data.flat[places] = True
-    cell_energy = np.float32(np.mean(np.square(points.points).sum(axis=1)))
-    n0 = n0 + np.float32(1e-9)
-    spectra = fft.ifft(head[:, :, -2:])
-    taps, rates = spectra[:, :, -1], spectra[:, :, -1] - spectra[:, :, 0]
-    alpha, beta = _gains(power(taps), n0[..., None] / cell_energy / cells.shape[3])
-    noise = n0[..., None] * np.float32(2)  # Half of it stands for the error of the prediction.
-    for symbol in range(head.shape[2], known.shape[1]):
-        now, sent, columns = cells[:, :, symbol], mean[:, symbol], np.flatnonzero(is_data[symbol])
-        taps = taps + rates
-        channel = fft.fft(taps)
-        # Decisions would agree with a constellation that has turned. Pilots do not.
-        agreement = (now * (channel * sent[:, None]).conj() / noise).sum(axis=(1, 2))
-        turn = np.exp(1j * np.angle(agreement + _PHASE_PRECISION))[:, None, None]
-        taps, rates, channel = taps * turn, rates * turn, channel * turn
-
-        seen = combine(now[..., columns], channel[..., columns], noise)
+    for symbol in range(first, known.shape[1]):
+        now, channel, sent = cells[:, :, symbol] * scales, predictor.predict(), mean[:, symbol]
+        columns = np.flatnonzero(is_data[symbol])
+        weights = _PILOT_WEIGHT / (power(sent) + np.float32(TINY))
+        weights[:, columns] = 1 / cell_energy
+        seen = combine(now[..., columns], channel[..., columns], _PREDICTED_NOISE)
         sent[:, columns], variance[:, symbol, columns] = soft_symbols(points, *seen)
-        energy = power(sent) + variance[:, symbol]
-        errors = now * sent[:, None].conj() - channel * energy[:, None]
-        errors = fft.ifft(errors / np.maximum(energy, cell_energy)[:, None])
-        taps, rates = taps + alpha * errors, rates + beta * errors
-    return mean, variance
+        energy = (power(sent) + variance[:, symbol]) * weights
+        predictor.correct(now * (sent.conj() * weights)[:, None] - channel * energy[:, None])
+    return estimator.estimate(cells, mean, variance, symbols)
 
 
-def _gains(profile: Array, noise: Array) -> tuple[Array, Array]:
-    """Kalata's steady-state gains for taps that now have the power `profile`."""
-    # A tap that has faded will come back, and its neighbours and other antennas show how far.
-    profile = profile + (np.roll(profile, 1, axis=2) + np.roll(profile, -1, axis=2)) / 2
-    total = profile.sum(axis=2, keepdims=True) + np.float32(TINY)
-    shares = (profile / total).mean(axis=1, keepdims=True) + _WEAKEST_TAP
-    index = _ACCELERATION * np.sqrt(shares * total / noise)
-    rest = (4 + index - np.sqrt(8 * index + index**2)) / 4
-    rest = np.maximum(rest, _LEAST_REST)  # A wrong decision must not be believed in full.
-    return 1 - rest**2, 2 * (1 - rest) ** 2
+class _Predictor:
+    """An alpha-beta filter on each mode of the delay profile, in units of the noise.
+
+    The modes tie neighbouring carriers together, so that one in a fade does not slip. Each turns at
+    the mean Doppler shift, and swings back at the RMS spread. Both are measured as it goes.
+    """
+
+    def __init__(
+        self, estimator: TimeFrequencyEstimator, head: ChannelEstimate, scales: Array, energy: float
+    ) -> None:
+        size = head.channel.shape[3]
+        self._read = np.array([np.arange(size)[band.read] for band in estimator.bands])
+        self._sources, flat = np.zeros(size, np.intp), np.arange(self._read.size)
+        for band, places in zip(estimator.bands, flat.reshape(self._read.shape), strict=True):
+            self._sources[band.kept] = places[band.inner]
+        modes = head.modes[:, None] * np.isin(self._read, estimator.layout.used)[..., None]
+        powers = power(modes).sum(axis=3, keepdims=True) + np.float32(TINY)
+        self._analysis = (modes * powers**-0.5).conj()
+        self._synthesis = self._analysis.conj().swapaxes(3, 4).copy()
+
+        levels = power(head.channel[..., estimator.layout.used]).mean(axis=(2, 3)) * energy
+        self._amplitudes = np.sqrt(powers * levels[..., None, None, None]) * scales[..., None, None]
+        self._now = self._projected(head.channel[:, :, -1] * scales)
+        self._step = self._now - self._projected(head.channel[:, :, -2:][:, :, 0] * scales)
+        self._moments = self._measured()
+
+    def predict(self) -> Array:
+        """The next symbol's channel: (frames, antennas, fft_len)."""
+        shift, square = self._moments[1:] / (self._moments[0] + np.float32(TINY))
+        self._spread = np.clip(square - shift**2, 0, _WIDEST_SPREAD)
+        turn, now = np.exp(1j * shift), self._now
+        own_step = now - (now - self._step) * turn
+        self._now = (now * (1 - self._spread) + own_step * (1 - _DAMPING)) * turn
+        self._step = self._now - now
+        bands = self._now @ self._synthesis
+        return bands.reshape(*now.shape[:2], -1).take(self._sources, axis=2)
+
+    def correct(self, errors: Array) -> None:
+        """Take in the error of the last prediction, with Kalata's steady-state gains."""
+        index = (_LEAST_ACCELERATION + _ACCELERATION_PER_SPREAD * self._spread) * self._amplitudes
+        doubt = np.maximum(4 / (4 + index + np.sqrt(index * (8 + index))), _LEAST_DOUBT)
+        errors = self._projected(errors)
+        self._now += (1 - doubt**2) * errors
+        self._step += 2 * (1 - doubt) ** 2 * errors
+        self._moments += _MEMORY * (self._measured() - self._moments)
+
+    def _projected(self, values: Array) -> Array:
+        """(frames, antennas, fft_len) to (frames, antennas, bands, 1, modes)."""
+        return values.take(self._read, axis=2)[..., None, :] @ self._analysis
+
+    def _measured(self) -> Array:
+        """The Doppler spectrum's moments of order 0, 1 and 2, in radians a symbol."""
+        parts = power(self._now), (self._step * self._now.conj()).imag, power(self._step)
+        return np.sum(parts, axis=(2, 3, 4, 5), keepdims=True)

@@ -10,15 +10,17 @@ from neuralphy.ofdm.frame_map import FrameMap
 from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.chain import Chain, drifted
 from neuralphy.ofdm.reception.channel import Fit, least_squares
+from neuralphy.ofdm.reception.decisions import estimate_by_decisions
 from neuralphy.ofdm.reception.equalised import Equalised, equalise
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.interference import fit_amount
-from neuralphy.ofdm.reception.moving import cell_noise, estimate_by_decisions
+from neuralphy.ofdm.reception.moving import cell_noise
 from neuralphy.ofdm.reception.windows import FftWindows
 
 _FALSE_AGREEMENTS = 1e-6
 _TONE_GAIN = 0.8
 _STEADY_SYMBOLS = 3  # The preamble's offset holds the phase through a header of this length.
+_LONG_SYMBOLS = 12  # Such a header is sent where noise would hide that it has turned.
 _BPSK = psk(2)  # Of every header that is longer than a symbol.
 _ASKEW = 0.12  # A header can be read with this share of its power in quadrature.
 
@@ -49,14 +51,17 @@ def read_header(chain: Chain, history: History, frames: Frames, frame_map: Frame
 
 
 def _follow_movement(header: Equalised, cells: Array) -> None:
-    """Equalise again, by decisions, the headers that have turned away from the real axis."""
+    """Equalise again, by decisions, long headers and those that have left the real axis."""
     snrs, count = 1 / header.noise, header.noise.shape[1]
     excess = np.einsum("fn,fn->f", snrs, np.square(header.symbols.imag)) - count / 2
     heard = snrs.mean(axis=1) > header.frame_map.preamble.weakest_snr
-    rows = np.flatnonzero(heard & (excess > np.maximum(_ASKEW * snrs.sum(axis=1), count / 4)))
+    askew = excess > np.maximum(_ASKEW * snrs.sum(axis=1), 3 * count**0.5)
+    rows = np.flatnonzero(heard & (askew | (header.frame_map.header_symbols >= _LONG_SYMBOLS)))
     if len(rows):
         cells, known, symbols = cells[rows], header.known[rows], header.frames.symbols[rows]
-        found = estimate_by_decisions(header.chain, cells, known, symbols, header.places, _BPSK)
+        found = estimate_by_decisions(
+            header.chain.time_frequency, cells, known, symbols, header.places, _BPSK
+        )
         header.symbols[rows], header.noise[rows] = equalise(
             cells, found.channel, cell_noise(found, 1), header.places
         )

@@ -4,30 +4,12 @@ import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.link.maths import power
-from neuralphy.modem import Constellation
 from neuralphy.ofdm.estimators import ChannelEstimate
 from neuralphy.ofdm.frame_map import FrameMap
-from neuralphy.ofdm.reception.chain import Chain, constellation
-from neuralphy.ofdm.reception.decisions import decide_in_turn
+from neuralphy.ofdm.reception.chain import Chain, constellation, has_enough_pilots
+from neuralphy.ofdm.reception.decisions import estimate_by_decisions
 from neuralphy.ofdm.reception.equalised import Equalised
 from neuralphy.ofdm.reception.frames import Frames
-
-_FEWEST_PILOT_CARRIERS = 1 / 3  # Of those in use. With fewer, paths within the prefix alias.
-
-
-def has_enough_pilots(frame_map: FrameMap) -> bool:
-    layout = frame_map.payload_layout
-    return len(layout.pilot_columns) > _FEWEST_PILOT_CARRIERS * len(layout.used)
-
-
-def estimate_by_decisions(
-    chain: Chain, cells: Array, known: Array, symbols: Array, places: Array, points: Constellation
-) -> ChannelEstimate:
-    """The channel of frames that have so many `symbols`, with `points` at `places`."""
-    first = places[0] // known.shape[2]
-    head = chain.time_frequency.estimate(cells[:, :, :first], known[:, :first])
-    mean, variance = decide_in_turn(cells, known, places, head.channel, head.noise, points)
-    return chain.time_frequency.estimate(cells, mean, variance, symbols)
 
 
 def read_moving(
@@ -38,7 +20,9 @@ def read_moving(
     decidable = "decisions" in chain.stages and mode.modem.samples_per_symbol == 1
     if decidable and not has_enough_pilots(frame_map):
         points = constellation(mode)
-        estimate = estimate_by_decisions(chain, cells, known, frames.symbols, places, points)
+        estimate = estimate_by_decisions(
+            chain.time_frequency, cells, known, frames.symbols, places, points
+        )
     else:
         estimate = chain.time_frequency.estimate(cells, known, None, frames.symbols)
     return MovingPayload(chain, frame_map, frames, cells, known, estimate)

@@ -6,11 +6,11 @@ from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.waveform import Reception
 from neuralphy.ofdm.frame_map import FrameMap
-from neuralphy.ofdm.reception.chain import Chain, constellation, drifted
+from neuralphy.ofdm.reception.chain import Chain, constellation, drifted, has_enough_pilots
 from neuralphy.ofdm.reception.channel import change, least_squares
 from neuralphy.ofdm.reception.decisions import soft_symbols
 from neuralphy.ofdm.reception.frames import Frames
-from neuralphy.ofdm.reception.moving import MovingPayload, has_enough_pilots, read_moving
+from neuralphy.ofdm.reception.moving import MovingPayload, read_moving
 from neuralphy.ofdm.reception.parts import Parts
 from neuralphy.ofdm.reception.still import StillPayload, fit_still
 from neuralphy.ofdm.reception.tracking import clock_of
@@ -40,9 +40,9 @@ def follow(
 class Payload(Parts):
     """The first reading of a batch.
 
-    A coded frame is read as moving if a still channel does not fit its pilots. An uncoded one is
-    first read as still, which is quicker. `stale` marks the frames whose channel was measured under
-    another estimate of a tone.
+    A frame is read as moving if a still channel does not fit its pilots. One with few pilots, and
+    too short to have been followed, is first read as still, which is quicker.
+    `stale` marks the frames whose channel was measured under another estimate of a tone.
     """
 
     ALTERNATIVES = 2

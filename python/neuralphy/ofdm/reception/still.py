@@ -4,7 +4,7 @@ from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.maths import power
 from neuralphy.ofdm.frame_map import FrameMap
-from neuralphy.ofdm.reception.chain import Chain, drifted
+from neuralphy.ofdm.reception.chain import Chain, drifted, has_enough_pilots
 from neuralphy.ofdm.reception.channel import least_squares
 from neuralphy.ofdm.reception.equalised import Equalised
 from neuralphy.ofdm.reception.frames import Frames
@@ -17,7 +17,7 @@ def fit_still(
 ) -> tuple[Frames, Array]:
     """The frames and their cells, with the drift that the pilots show taken out.
 
-    An uncoded frame keeps the preamble's channel. A coded one takes that of all its known cells,
+    A frame with few pilots keeps the preamble's channel. Another takes that of all its known cells,
     and is marked as `moving` if that does not fit them. `stale` marks the frames whose channel was
     measured under another estimate of a tone.
     """
@@ -29,7 +29,7 @@ def fit_still(
     drift = chain.drift(frames, frame_map, cells, known)
     cells *= drift.correction
     frames = drifted(frames, drift)
-    if "pilots" in chain.stages and frames.mode[0].is_coded:
+    if has_enough_pilots(frame_map):
         fit = chain.fit_known(cells, known)
         moving = chain.is_moving(frames, fit, known)
         frames = frames.replaced(channel=chain.estimator.response(fit), n0=fit.n0, moving=moving)

@@ -208,6 +208,15 @@ def test_link_p_fits_and_the_head_raises_neither_peak_nor_spectrum():
     assert spectrum[abs(np.fft.fftfreq(len(spectrum))) > 5 / 32].sum() < 1e-4 * spectrum.sum()
 
 
+def test_a_header_that_does_not_suit_its_chirps_only_fails():
+    format = FrameFormat("qpsk", "ldpc-1/2")
+    header = format.header(format.mode, np.array([10]), np.array([0]))[:, :72]
+    symbols = LAYOUTS[0].frames(header, np.ones((1, 900), np.complex64), np.array([900]))
+    receiver = Receiver(format)
+    receiver.process(format.pulse.shape(symbols[0]))
+    assert [(frame.status, frame.number) for frame in receiver.frames] == [("failed", 0)]
+
+
 def test_settings_of_ofdm_are_refused():
     with pytest.raises(InputError, match="FrameFormat"):
         Transmitter(LINK_P, rolloff=4)

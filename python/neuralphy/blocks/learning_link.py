@@ -199,7 +199,7 @@ class learning_rx(_End):
         """The counters, any problem, and the quality of the modem in use."""
         receiver = self.receiver
         since = receiver.announcement and receiver.announcement.since
-        figures = {"problem": receiver.problem, "since": since}
+        figures: dict[str, Any] = {"problem": receiver.problem, "since": since}
         figures |= {f"first_{name}": value for name, value in receiver.first_quality.items()}
         return dict(receiver.counters) | figures | receiver.in_use.quality
 
@@ -240,7 +240,7 @@ class learning_rx(_End):
             tag = 0, _FRAME_KEY, pmt.from_long(delivery.number)
             self._outbox.add(delivery.llrs() if self._soft else delivery.labels, [tag])
             if self.receiver.counters["frames"] % _FRAMES_A_REPORT == 0:
-                self._show_symbols(samples_pdu(np.ravel(delivery.frame.symbols)[:2048]))
+                self._show_symbols(samples_pdu(np.asarray(delivery.frame.symbols)[:2048]))
                 self._show_status(pmt.to_pmt(self.status()))
 
     def _reply(self, feedback: bytes) -> None:

@@ -24,7 +24,7 @@ from neuralphy.link.waveform import Demodulator, Sightings
 from neuralphy.single_carrier import acquisition
 from neuralphy.single_carrier.channel import PRECURSORS, TAPS
 from neuralphy.single_carrier.detector import Detector
-from neuralphy.single_carrier.layout import LAYOUTS, Layout
+from neuralphy.single_carrier.layout import LAYOUTS, Layout, layout_for
 from neuralphy.single_carrier.matched_filter import SLIP, Blocks, MatchedFilter, Timing
 from neuralphy.single_carrier.payload import Payload
 from neuralphy.single_carrier.pulse import Pulse
@@ -103,7 +103,8 @@ class SingleCarrierDemodulator(Demodulator):
         return header.present[rows]
 
     def expect_payload(self, frames: Bursts) -> None:
-        symbols = LAYOUTS[frames.layout[0]].length(frames.cells)
+        layout = layout_for(frames.mode[0])  # If the chirps were another's, the payload just fails.
+        frames.layout[:], symbols = LAYOUTS.index(layout), layout.length(frames.cells)
         self._expect(frames, (symbols <= _LONGEST_AT_ONCE) | ("clock" not in self._stages))
 
     def follow(self, history: History, frames: Bursts, header: Array) -> None:

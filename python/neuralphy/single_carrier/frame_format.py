@@ -53,10 +53,10 @@ class FrameFormat(Format):
         super().__init__(PacketCodec(_INTERLEAVED_CELLS), psk(4), chosen, code)
 
     def header_cells(self, mode: Mode) -> int:
-        return layout_for(mode.efficiency).header_length
+        return layout_for(mode).header_length
 
     def length(self, mode: Mode, cells: Any) -> Any:
-        return self.pulse.length(layout_for(mode.efficiency).length(cells))
+        return self.pulse.length(layout_for(mode).length(cells))
 
     def modulator(self, rolloff: int, level: float | None) -> SingleCarrierModulator:
         if rolloff:

@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from neuralphy.arrays import Array, from_bits
+from neuralphy.link.codec import Mode
 from neuralphy.link.packet_codec import HEADER_BITS, scrambling_bits
 
 _Count = TypeVar("_Count", int, Array)
@@ -91,9 +92,9 @@ class Layout:
 LAYOUTS = Layout(2.0, 64, 1, 49), Layout(0.6, 128, 4, 35), Layout(0.0, 512, 16, 21)
 
 
-def layout_for(bits_per_symbol: float) -> Layout:
-    """The shortest layout that does not fail before a payload of so many data bits a symbol."""
-    return next(layout for layout in LAYOUTS if bits_per_symbol >= layout.least_bits)
+def layout_for(mode: Mode) -> Layout:
+    """The shortest layout that does not fail before a payload in this mode."""
+    return next(layout for layout in LAYOUTS if mode.efficiency >= layout.least_bits)
 
 
 @functools.cache

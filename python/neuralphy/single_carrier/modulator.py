@@ -20,7 +20,7 @@ class SingleCarrierModulator(Modulator):
         self._pulse, self._level, self._is_level_given = pulse, checked_level(level), bool(level)
 
     def modulate(self, mode: Mode, header: Array, payload: Array, cells: Array) -> list[Array]:
-        layout, modem = layout_for(mode.efficiency), mode.modem
+        layout, modem = layout_for(mode), mode.modem
         symbols = layout.frames(header, payload[:, : cells.max()], cells)
         if isinstance(modem, TrainedTransmitter):
             check_pulse(modem, self._pulse)

@@ -221,8 +221,10 @@ class LiveReceiver:
     def _confusable(self, one: Modem, other: Modem) -> bool:
         """Whether other points happen to have the same few bits of signature in a header."""
         modes = (self.format.codec.mode(modem, "none") for modem in (one, other))
-        headers = [self.format.header(mode, np.ones(1, int), np.zeros(1, int)) for mode in modes]
-        return np.array_equal(*headers) and signature(one) != signature(other)
+        first, second = [
+            self.format.header(mode, np.ones(1, int), np.zeros(1, int)) for mode in modes
+        ]
+        return np.array_equal(first, second) and signature(one) != signature(other)
 
     def _count(self, new: Announcement) -> None:
         self.counters["frames"] += 1

@@ -6,14 +6,15 @@ import time
 import click
 
 from neuralphy.cli.listening import Output
+from neuralphy.dataset import Score
 from neuralphy.link import Frame, Receiver
 
 
 class LinkFigures(Output):
     """One line on standard error: redrawn on a terminal, and repeated now and then in a log."""
 
-    def __init__(self, receiver: Receiver, rate: float | None) -> None:
-        self._receiver, self._rate = receiver, rate
+    def __init__(self, receiver: Receiver, rate: float | None, score: Score) -> None:
+        self._receiver, self._rate, self._score = receiver, rate, score
         self._terminal = sys.stderr.isatty()
         self._shown = time.monotonic()
         self._notices = 0
@@ -51,7 +52,8 @@ class LinkFigures(Output):
             if (count := getattr(counters, name)) or name == "failed"
         ]
         frames = f"{counters.delivered:,} frames{''.join(faults)}"
-        self._echo(f"{frames} | {self._bytes / 1000:,.1f} kB{self._quality}", keep)
+        amount = self._score if self._score.sent else f"{self._bytes / 1000:,.1f} kB"
+        self._echo(f"{frames} | {amount}{self._quality}", keep)
 
     def _echo(self, line: str, keep: bool) -> None:
         if self._terminal:

@@ -15,8 +15,10 @@ from neuralphy.cli.link_source import link_source
 from neuralphy.cli.listening import Listener, Output, Patience, Result
 from neuralphy.cli.option_groups import gathered
 from neuralphy.cli.radio_options import antennas_option, description_options, tuning_options
+from neuralphy.cli.rx_dataset import Collection
 from neuralphy.cli.rx_outputs import ReceivedFile, Recording
 from neuralphy.cli.rx_wifi import Capture, FrameList, is_capture
+from neuralphy.dataset import Collector
 from neuralphy.errors import InputError
 from neuralphy.files import check_writable
 from neuralphy.link import Receiver
@@ -40,6 +42,12 @@ _STANDARD_OUTPUT = Path("-"), Path("/dev/stdout")
 @gathered("tuning", Tuning, tuning_options(default_gain="mid-range"), antennas_option)
 @description_options
 @click.option("--record", type=FILE, help="Write the samples as SigMF, with a mark on each frame.")
+@click.option(
+    "--dataset",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    help="Write every frame's cells, channel and bits, to train on.",
+)
 @gathered(
     "patience",
     Patience,
@@ -58,6 +66,7 @@ def command(
     tuning: Tuning,
     described: Description,
     record: Path | None,
+    dataset: Path | None,
     patience: Patience,
     keep_partial: bool,
     force: bool,
@@ -66,21 +75,26 @@ def command(
 
     An incomplete file is not written: the missing bytes are listed, and the exit status is 1.
     With no OUTPUT, any of our frames are counted, measured and, with --record, marked.
+    Those of `tx --test-pattern` give the link's BLER, BER and GMI.
     With --waveform wifi, frames are listed, and OUTPUT gets them all if it is NAME.pcap or -.
     Given --rate or --frequency, a recording is resampled or tuned to them.
 
     \b
       neuralphy rx photo.jpg --from burst.sigmf-meta
       neuralphy rx photo.jpg --from usrp --frequency 2.45e9 --record air.sigmf-meta
+      neuralphy rx --from usrp --frequency 2.45e9 --dataset frames
       neuralphy rx frames.pcap --waveform wifi --from soapy:hackrf --frequency 2.437e9
     """
     address = parse_address(from_, reading=True)
     path = None if output in _STANDARD_OUTPUT else output
-    _check_outputs([path, *(recording_files(record) if record else [])], address, force)
+    _check_outputs([path, *(recording_files(record) if record else [])], dataset, address, force)
     captures = link.is_wifi and is_capture(path)
+    collects = output is None or dataset is not None
     # It is built before a radio starts, which would overflow meanwhile.
-    build = functools.partial(Receiver, link.format(), estimator)
+    build = functools.partial(Receiver, link.format(), estimator, keep_symbols=collects)
     receiver = build(antennas=tuning.antennas or 1)
+    note = f"Received by neuralphy rx: {link}"
+    collector = Collector(receiver.format, dataset, force, note)
 
     with signals.held(), ExitStack() as files:
         with link_source(from_, link, tuning, described, patience.wait) as (source, survey):
@@ -97,16 +111,17 @@ def command(
                 result = (
                     ReceivedFile(path, link, keep_partial, force, files) if output else Result()
                 )
-            others: list[Output] = [LinkFigures(receiver, source.rate)]
+            others: list[Output] = [LinkFigures(receiver, source.rate, collector.score)]
+            if collects:
+                others.append(Collection(collector, None if output else result))
             if record:
-                note = f"Received by neuralphy rx: {link}"
                 others.append(Recording(record, note, source, force, files))
             listener = Listener(receiver, result, others, only_measures=output is None)
             listener.listen(source, patience)
 
         stopped_by = list(listener.faults)
         listener.conclude()
-        if not receiver.counters.delivered:
+        if not (receiver.counters.delivered or collector.score.sent):
             nothing = f"{why_nothing_came(receiver, from_)}. {' '.join(survey.report())}"
             raise InputError(
                 "; ".join(
@@ -120,9 +135,14 @@ def command(
             raise InputError("; ".join(listener.faults))
 
 
-def _check_outputs(paths: Iterable[Path | None], source: Address, force: bool) -> None:
+def _check_outputs(
+    paths: Iterable[Path | None], dataset: Path | None, source: Address, force: bool
+) -> None:
     taken = [source, *sigmf_pair(source)] if isinstance(source, Path) else []
     for path in filter(None, paths):
         if check_writable(path, force).resolve() in [other.resolve() for other in taken]:
             raise InputError(f"{path} is given twice, as a recording and as an output")
         taken.append(path)
+    for path in taken:
+        if dataset and path.expanduser().resolve().is_relative_to(dataset.expanduser().resolve()):
+            raise InputError(f"{path} is given too, and --dataset needs a folder of its own")

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import neuralphy
-from neuralphy import channels
+from neuralphy import blocks, channels
 from neuralphy.errors import InputError
 from neuralphy.importing import NetworkWarning
 from neuralphy.link import Receiver, Transmitter
@@ -16,6 +16,7 @@ from neuralphy.models import resolve
 from neuralphy.ofdm import FrameFormat
 from neuralphy.train.export import seeded
 from support import commands
+from support.flowgraphs import through
 from support.networks import ExactDemapper, ExactReceiver, Formula
 
 pytestmark = pytest.mark.filterwarnings("ignore::neuralphy.importing.NetworkWarning")
@@ -113,3 +114,22 @@ def test_layers_along_time_take_frames_of_any_length_and_nan_spoils_one_frame():
     cells[1, 0, 7, 7], expected[1] = np.nan, 0
     found = model.frame_llrs(cells, 2 * cells[:, 0], cells, np.ones(5))
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("role", ["demapper", "receiver"])
+@pytest.mark.parametrize(("sign", "packets"), [(1, len(PAYLOADS)), (-1, 0)])
+def test_ofdm_rx_runs_the_network_on_clean_uncoded_frames(role, sign, packets):
+    bursts = Transmitter(FrameFormat(modem="qam-16")).bursts(PAYLOADS)
+    block = blocks.ofdm_rx(modem=network(role, sign).to_gnuradio())
+    through(np.pad(np.concatenate(bursts), 500), block, dtype=np.uint8)
+    assert (block.counters.found, block.counters.delivered) == (len(PAYLOADS), packets)
+
+
+def test_the_predistorter_block_streams_an_imported_network():
+    module = Formula(lambda f, x: f[0](x.transpose(1, 2)).transpose(1, 2), nn.Conv1d(2, 2, 5, 1, 2))
+    model, x = (
+        neuralphy.from_torch(module, "predistorter"),
+        np.exp(1j * np.arange(9000), dtype="c8"),
+    )
+    y, _ = through(x, blocks.predistorter(model), dtype=np.complex64)
+    np.testing.assert_allclose(y, model.process(x), atol=1e-5)

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ import neuralphy
 from neuralphy.errors import InputError
 from neuralphy.files import writing
 from neuralphy.models import Network, file, resolve, shipped_names
+from neuralphy.models.model import _HOMES
 from neuralphy.modem import Constellation
 from neuralphy.train.export import dense, export_network, seeded
+from support.data import ROOT
 
 POINTS = np.array([[1.0, 0.0], [-1.0, 0.5]])
 
@@ -64,6 +67,15 @@ def test_a_bad_file_names_the_cause(tmp_path, data, message):
     (tmp_path / "bad.safetensors").write_bytes(data)
     with pytest.raises(InputError, match=f"bad.safetensors .*{message}"):
         neuralphy.load(tmp_path / "bad.safetensors")
+
+
+def test_every_kind_is_in_the_manual_and_has_a_home_that_defines_it():
+    page = (ROOT / "docs" / "model-format.md").read_text()
+    for path in (ROOT / "python").rglob("*.py"):
+        for family, variant in re.findall(r'^    kind = "(\w+)\.(\w+)"', path.read_text(), re.M):
+            module = ".".join(path.relative_to(ROOT / "python").with_suffix("").parts)
+            assert module.startswith(_HOMES.get(f"{family}.{variant}") or _HOMES[family])
+            assert re.search(rf"{family}\.(.*`\.)?{variant}`", page)
 
 
 def test_an_unknown_name_or_family_is_refused():

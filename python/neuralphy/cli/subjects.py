@@ -108,7 +108,7 @@ def _format(subject: str, code: str, options: dict[str, Any]) -> Format:
     waveform = options["waveform"] or named
     if (named or waveform) != waveform or (code and own_code):
         raise InputError(f"{subject} names its waveform or its code, so no option may change it")
-    common = {"modem": modem or None, "code": code or own_code or None}
+    common: dict[str, Any] = {"modem": modem or None, "code": code or own_code or None}
     pulse = {name: options[name] for name in _PULSE if options[name] is not None}
     if waveform == "single-carrier":
         return single_carrier.FrameFormat(**common, **pulse)

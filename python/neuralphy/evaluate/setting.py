@@ -3,6 +3,7 @@
 import hashlib
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
 from neuralphy.channels import AWGN, Chain, Fading, Rayleigh, Tone
@@ -23,11 +24,11 @@ def doppler_a_sample(doppler: float | None, symbol_len: int = DOPPLER_SAMPLES) -
     return min(shift, MAX_DOPPLER)
 
 
-def describe(chain: Chain, multipath: Multipath | Array | None = None, *more: str) -> str:
+def describe(chain: Chain, multipath: Multipath | ArrayLike | None = None, *more: str) -> str:
     return ", ".join(filter(None, [str(chain), _in_words(multipath), *more, "awgn"]))
 
 
-def _in_words(multipath: Multipath | Array | None) -> str:
+def _in_words(multipath: Multipath | ArrayLike | None) -> str:
     if multipath is None:
         return ""
     if not isinstance(multipath, Multipath):

@@ -66,7 +66,11 @@ class Decoder:
 
     def __init__(self, graph: Graph, iterations: int, offsets: Array) -> None:
         self._graph = graph
-        self._limits = iterations, 1 + int(_GRACE / (graph.rows * graph.lifting) ** 0.5), _PACE
+        self._limits: tuple[int, int, float] = (
+            iterations,
+            1 + int(_GRACE / (graph.rows * graph.lifting) ** 0.5),
+            _PACE,
+        )
         rows = schedule(graph)
         edges = np.argsort(np.argsort(rows)[graph.row], kind="stable")
         self._edges = _table(graph.column[edges], graph.shift[edges])
@@ -84,7 +88,8 @@ class Decoder:
     def _run(self, llrs: Array, soft: bool) -> Decoded:
         sizes = self._graph.k, self._graph.lifting
         tables = self._edges, self._layers, self._columns
-        return Decoded(*_native.ldpc_decode(llrs, *sizes, *tables, CORE_ROWS, *self._limits, soft))
+        arguments = *sizes, *tables, CORE_ROWS, *self._limits
+        return Decoded(*_native.ldpc_decode(llrs, *arguments, soft))
 
     def _rescale_failures(self, llrs: Array, decoded: Decoded, soft: bool) -> None:
         """Decode again the failed blocks whose scale is implausible, such as ±1 or 8-bit steps."""

@@ -124,7 +124,7 @@ class channel_estimator(EstimatorBlock):
         count = len(symbols) - (unfinished if unfinished <= words else 0)
         is_data = (first + np.arange(count)) % period >= words
         # An item's tags go to the first data symbol from there on.
-        places = np.cumsum(is_data) - is_data
+        places: Array = np.cumsum(is_data) - is_data
         for tag in self.get_tags_in_range(0, read, read + count):
             tag.offset = self.nitems_written(0) + int(places[tag.offset - read])
             self.gateway.add_item_tag(0, tag)

@@ -127,7 +127,7 @@ class RecordedFrames:
         figures = self._counts(again)
         if again:
             before, after = (
-                float(20 * np.log10(max(np.median([packet.evm for packet in packets]), 1e-9)))
+                float(20 * np.log10(np.median([packet.evm for packet in packets]) + 1e-9))
                 for packets in (self.held_out, again)
             )
             figures["held_out_evm_db_before"], figures["held_out_evm_db_after"] = before, after

@@ -77,7 +77,12 @@ def command(
     grid = Grid(band.fft_len, known if pilots is None else pilots, band.carriers)
     with recording_planes(planes, output, force) as log:
         with progress_bar("Training") as progress:
-            common = {"steps": steps, "seed": seed, "progress": progress, "planes": log}
+            common: dict[str, Any] = {
+                "steps": steps,
+                "seed": seed,
+                "progress": progress,
+                "planes": log,
+            }
             if frames and network == "paper":
                 model = train.paper_estimator(frames.grid, frames.responses(), **common)
                 model.quality |= frames.gain_of(model)

@@ -121,7 +121,7 @@ class MixtureEstimator(Estimator):
     def _gains(self, energies: Array, level: Array, bins: Array) -> Array:
         """The gain of each mode, (frames, modes). Overwrites `energies`."""
         energies *= self._energy_weights.take(level, axis=0)
-        fit = energies @ self._membership
+        fit: Array = energies @ self._membership
         fit += self._offsets.take(level, axis=0)
         fit -= _largest(fit)
         noise, delay = self._noise_features.take(level, 0), self.alignment.features.take(bins, 0)

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from neuralphy.arrays import Array
+from neuralphy.link.maths import TINY, power
 from neuralphy.models import Network
 from neuralphy.ofdm.estimators.axes import Axis
-from neuralphy.ofdm.estimators.wiener import TINY, Filter, Fit, Tiles, squared
+from neuralphy.ofdm.estimators.wiener import Filter, Fit, Tiles
 
 _REACH = 5  # The network sees this many bins on each side of the one whose power it gives.
 FEATURES = 2 * (2 * _REACH + 1) + 9
@@ -33,8 +34,8 @@ def features(fit: Fit) -> Array:
     shrunk = fit.amplitudes * ((flat.gains + _SURVEY_RIDGE) / (flat.gains + ridge))
     variances = fit.noise[:, :, None, None] * flat.gains / (flat.gains + ridge) ** 2
     rows, columns = time.probes @ flat.modes[0], (frequency.probes @ flat.modes[1]).swapaxes(2, 3)
-    seen = squared(rows @ shrunk @ columns).sum(axis=1) + TINY
-    noise = (squared(rows) @ variances.sum(axis=1, keepdims=True) @ squared(columns))[:, 0] + TINY
+    seen = power(rows @ shrunk @ columns).sum(axis=1) + TINY
+    noise = (power(rows) @ variances.sum(axis=1, keepdims=True) @ power(columns))[:, 0] + TINY
     return np.concatenate(
         [
             _along(time, seen, noise, 1),

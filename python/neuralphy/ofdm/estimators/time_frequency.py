@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
+from neuralphy.link.maths import TINY, power
 from neuralphy.models import Network
 from neuralphy.ofdm.estimators.axes import Stretch, axis, stretches
 from neuralphy.ofdm.estimators.spectra import inferred, survey
-from neuralphy.ofdm.estimators.wiener import TINY, Filter, Fit, Tiles, squared
+from neuralphy.ofdm.estimators.wiener import Filter, Fit, Tiles
 from neuralphy.ofdm.layout import Layout
 
 MAX_DOPPLER = 0.0625
@@ -96,7 +97,7 @@ class TimeFrequencyEstimator(ABC):
 
     def _batches(self, lengths: Array, antennas: int) -> Iterator[tuple[int, list[_Tile]]]:
         """Tiles that are padded to one length in symbols, and that length."""
-        alike = defaultdict(list)
+        alike = defaultdict[int, list[_Tile]](list)
         for frame in np.flatnonzero(lengths).tolist():
             for rows in stretches(0, int(lengths[frame]), TILE_SYMBOLS, _MARGIN_SYMBOLS):
                 length = rows.read.stop - rows.read.start
@@ -209,7 +210,7 @@ def tiles_of(
     received: Array, mean: Array, variance: Array | None, width: float, centre: float
 ) -> Tiles:
     """`Tiles` for cells of one shape, with delays in the `delay_band` (`width`, `centre`)."""
-    weights = squared(mean)
+    weights = power(mean)
     known = weights > 0
     if variance is not None:
         weights += variance * known

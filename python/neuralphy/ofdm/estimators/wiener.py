@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from neuralphy.arrays import Array, phasors
+from neuralphy.link.maths import TINY, power
 from neuralphy.ofdm.estimators.axes import Axis
 
-TINY = np.float32(1e-30)
 _QUIETEST = 1e-6  # Of the received power. Float32 sums can tell no less.
 _TOLERANCE = 0.01  # Stop when the fit can improve by no more than this share: 0.04 dB.
 _MOST_STEPS = 16
@@ -173,15 +173,11 @@ class Fit:
     def error(self) -> Array:
         """The variance of `channel`, with the weights taken as separable."""
         tiles, modes = self.filter.tiles, self.filter.modes
-        time = squared(_real_product(tiles.time.basis, modes[0]))
-        frequency = squared(self.delay_modes)[:, None]
+        time = power(_real_product(tiles.time.basis, modes[0]))
+        frequency = power(self.delay_modes)[:, None]
         noise = (self.noise * tiles.power)[:, :, None, None]
         variances = noise / (self.filter.gains + self.ridge[:, :, None, None])
         return time @ (variances @ frequency.swapaxes(2, 3))
-
-
-def squared(values: Array) -> Array:
-    return values.real**2 + values.imag**2
 
 
 def _diagonalised(root: Array, gram: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from neuralphy.modem import Constellation
 from neuralphy.ofdm.estimators import ChannelEstimate, TimeFrequencyEstimator
 
 # These were chosen by a sweep over QPSK to 64-QAM, at Dopplers from 0.005 to 0.04.
-_PREDICTED_NOISE = np.float32(1.6)  # The noise and the prediction's error, over the noise.
+_PREDICTED_NOISE = np.array([1.6], np.float32)  # With the prediction's error, over the noise.
 _PILOT_WEIGHT = 1.5
 _LEAST_ACCELERATION, _ACCELERATION_PER_SPREAD = 0.02, 3
 _DAMPING, _MEMORY = 0.05, 0.1
@@ -39,7 +39,7 @@ def estimate_by_decisions(
     first = places[0] // known.shape[2]
     head = estimator.estimate(cells[:, :, :first], known[:, :first])
     scales = (head.noise + np.float32(1e-9))[..., None] ** -0.5
-    cell_energy = np.float32(np.mean(np.square(points.points).sum(axis=1)))
+    cell_energy = float(np.mean(np.square(points.points).sum(axis=1)))
     predictor = _Predictor(estimator, head, scales, cell_energy)
 
     mean, variance = known.copy(), np.zeros(known.shape, np.float32)

@@ -7,6 +7,7 @@ import numpy as np
 from neuralphy.arrays import Array, phasors
 from neuralphy.channels.noise import complex_normal
 from neuralphy.errors import InputError, finite
+from neuralphy.link.maths import TINY, power
 from neuralphy.ofdm.estimators.time_frequency import (
     MAX_DOPPLER,
     TILE_CARRIERS,
@@ -14,7 +15,6 @@ from neuralphy.ofdm.estimators.time_frequency import (
     delay_band,
     tiles_of,
 )
-from neuralphy.ofdm.estimators.wiener import TINY, squared
 from neuralphy.ofdm.layout import Layout
 from neuralphy.train.estimators.data import Syllabus
 from neuralphy.train.estimators.spectra import Lesson
@@ -116,7 +116,7 @@ class Recorded:
         tiles = tiles_of(
             noisy[:, None], sent * shown, None, *delay_band(layout.fft_len, layout.cp_len)
         )
-        energy = squared(sent)
+        energy = power(sent)
         ls = cells * sent.conj() / (energy + TINY)
         return Lesson(tiles, ls[:, None], energy * ~shown, more)
 

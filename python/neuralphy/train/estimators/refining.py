@@ -1,7 +1,7 @@
 """Fitting both of the receiver's networks to frames that were received."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from neuralphy.train.descent import within
 from neuralphy.train.estimators.data import Syllabus, checked_steps
 from neuralphy.train.estimators.lessons import Recorded, Simulated, checked_doppler
 from neuralphy.train.estimators.mixture import estimator
-from neuralphy.train.estimators.spectra import fit_spectra
+from neuralphy.train.estimators.spectra import Lesson, fit_spectra
 
 _USUAL_DOPPLER = 0.05
 
@@ -46,7 +46,7 @@ def refined(
     if moves:
         assert isinstance(model, MixtureEstimator)
         rng, syllabus = np.random.default_rng(seed), Syllabus(grid, responses, layout.cp_len)
-        sources = itertools.cycle(
+        sources: Iterator[Callable[[], Lesson]] = itertools.cycle(
             [
                 Recorded([_decoded(packet) for packet in packets], layout, rng),
                 Simulated(syllabus, layout.cp_len, doppler or _USUAL_DOPPLER, rng),

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from neuralphy.arrays import Array
+from neuralphy.link.maths import TINY, power
 from neuralphy.models import Network
 from neuralphy.ofdm.estimators.spectra import FEATURES, OUTPUT_SCALE, features, inferred, survey
-from neuralphy.ofdm.estimators.wiener import TINY, Filter, Fit, Tiles, squared
+from neuralphy.ofdm.estimators.wiener import Filter, Fit, Tiles
 from neuralphy.progress import Progress
 from neuralphy.train.descent import Descent
 from neuralphy.train.export import dense, export_network, seeded
@@ -44,8 +45,9 @@ def fit_spectra(
         module = dense(start.widths if start else _WIDTHS)
     with torch.no_grad():
         # Untrained, it leaves the periodogram as it is.
-        module[-1].weight.zero_()
-        for linear, layer in zip(module[::2], start.layers if start else (), strict=False):
+        linears = [part for part in module if isinstance(part, torch.nn.Linear)]
+        linears[-1].weight.zero_()
+        for linear, layer in zip(linears, start.layers if start else (), strict=False):
             linear.weight.copy_(torch.from_numpy(layer.weight))
             linear.bias.copy_(torch.from_numpy(layer.bias))
     descent = Descent([(module, _REFINING_RATE if start else _FRESH_RATE)], steps)
@@ -95,10 +97,10 @@ def cost_and_slopes(lesson: Lesson, first: Fit, powers: Array) -> tuple[Array, A
 
     errors = fit.channel() - lesson.truth
     count = lesson.scored.sum(axis=(1, 2)) * errors.shape[1] + TINY
-    total = lesson.noise * count + np.einsum("task,tsk->t", squared(errors), lesson.scored)
+    total = lesson.noise * count + np.einsum("task,tsk->t", power(errors), lesson.scored)
     errors *= (lesson.scored / total[:, None, None])[:, None]
     pull = tiles.analyse(errors)
-    scale = (squared(wiener.projected(pull)) / (wiener.gains + ridge[:, :, None, None])).sum((2, 3))
+    scale = (power(wiener.projected(pull)) / (wiener.gains + ridge[:, :, None, None])).sum((2, 3))
     adjoint, _ = wiener.solve(pull, ridge, 2 * scale)
     adjoint *= 2 * ridge[:, :, None, None]
 

@@ -20,7 +20,7 @@ from neuralphy.link.parallel import in_parallel
 from neuralphy.link.results import Counters, Frame, Packet, results_from
 from neuralphy.link.stages import stages_without
 from neuralphy.link.timeline import Timeline
-from neuralphy.link.waveform import MAX_SAMPLES, Format, Sightings
+from neuralphy.link.waveform import Format, Sightings
 from neuralphy.memory import reuse_freed_memory
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Constellation, Modem
@@ -225,9 +225,9 @@ class Receiver:
         for mode, rows in groups(self._reading.mode.tolist()):
             ends[rows] += self.format.length(mode, self._reading.cells[rows])
         overlaps = np.searchsorted(self._reading.start, ends) - np.arange(len(ends)) - 1
-        long = ends - self._reading.start > MAX_SAMPLES
+        long = ends - self._reading.start > self.format.max_samples
         if long.any():
-            yield long, f"its header asks for more than {MAX_SAMPLES:,} samples"
+            yield long, f"its header asks for more than {self.format.max_samples:,} samples"
         if (overrun := overlaps[~long] >= _MOST_OVERLAPS).any():
             yield overrun, "many other frames began inside it"
 

@@ -19,9 +19,6 @@ from neuralphy.link.codec import Codec, Mode
 from neuralphy.link.history import History
 from neuralphy.modem import Modem
 
-MAX_SAMPLES = 1 << 22
-"""The longest frame. It is held whole, several times over."""
-
 S = TypeVar("S", bound="Sightings")
 
 
@@ -176,6 +173,8 @@ class Format(ABC):
     """What the two ends of a link agree on: a waveform, its codec, and a first modem and code."""
 
     is_stock = False
+    max_samples = 1 << 22
+    """The longest frame. It is held whole, several times over."""
 
     def __init__(self, codec: Codec, header_modem: Modem, modem: Modem, code: str) -> None:
         """Call this last: it uses `length`."""
@@ -222,7 +221,7 @@ class Format(ABC):
         def length(size: int) -> int:
             return self.length(mode, self.payload_cells(mode, size))
 
-        return bisect.bisect(range(1, self.codec.max_bytes + 1), MAX_SAMPLES, key=length)
+        return bisect.bisect(range(1, self.codec.max_bytes + 1), self.max_samples, key=length)
 
     def checked_size(self, size: int, mode: Mode | None = None) -> int:
         largest = self.max_bytes if mode in (None, self.mode) else self.largest_size(mode)

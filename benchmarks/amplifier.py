@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 from gnuradio import blocks, gr
+from scipy import signal
 
 import neuralphy
 from harness import SHARED_DATA, best_seconds, main
@@ -53,8 +54,8 @@ class LinkP:
         return channels.CarrierOffset(OFFSET)(self._output, 0), noise
 
     def at(self, snr_db):
-        signal, noise = self._signal_and_noise
-        return signal + noise * np.float32(10 ** (-snr_db / 20))
+        clean, noise = self._signal_and_noise
+        return clean + noise * np.float32(10 ** (-snr_db / 20))
 
     def needed_snr(self, guess, step=0.15):
         def loss(snr_db):
@@ -103,14 +104,15 @@ def clip_and_filter(threshold):
 
 
 def ofdm_snr(code, guess):
-    """64-QAM on OFDM of the same width, whose symbols' edges are tapered to keep it within."""
-    pilots = (-30, -10, 10, 30)
-    data = tuple(k for k in range(-38, 39) if k and k not in pilots)
-    format = ofdm.FrameFormat(256, 16, (data,), (pilots,), modem="qam-64", code=code)
-    assert format.samples(SIZE) <= LONGEST
+    """64-QAM on OFDM of the same width, behind a filter that takes off its side lobes."""
+    pilots = (-20, 20)
+    data = tuple(k for k in range(-37, 38) if k and k not in pilots)
+    format = ofdm.FrameFormat(256, 16, (data,), (pilots,), ((1, -1),), modem="qam-64", code=code)
+    low_pass = channels.Taps(signal.firwin(129, 0.31, window=("kaiser", 2)).tolist())
+    assert format.samples(SIZE) + low_pass.memory <= LONGEST
 
     def link_at(db, count):
-        return LinkP(format, packets=count, rolloff=8, level=0.2 * 10 ** (db / 20))
+        return LinkP(format, f"{low_pass}, {AMPLIFIER}", count, level=0.2 * 10 ** (db / 20))
 
     return at_best_level(link_at, guess, 150, 0.4)
 
@@ -152,12 +154,12 @@ def parts(report):
     report.section("Link P in parts: the SNR for 10% of packets lost, in dB")
     training, modem, _ = trained()
     plain, classical = training.rivals().values()
-    report.value("OFDM, QAM, convolutional code", ofdm_snr("2/3", 19))
+    report.value("OFDM, QAM, convolutional code", ofdm_snr("2/3", 18.6))
     report.value("single carrier, likewise", rival_snr(plain, later_by=4, step=0.4, code="2/3"))
     report.value("OFDM, QAM, LDPC", ofdm_snr("ldpc-2/3", 15))
     report.value("single carrier, likewise", rival_snr(plain))
     report.value("and a classical predistorter", rival_snr(classical))
-    clipped = (rival_snr(classical, packets=150, between=[clip_and_filter(t)]) for t in (0.9, 1.05))
+    clipped = (rival_snr(classical, packets=150, between=[clip_and_filter(t)]) for t in (1.05, 1.2))
     report.value("  with classical clipping and filtering too", min(clipped))
     for name, each in [
         ("QAM and the learned predistorter", training.qam_with_learned_predistorter()),
@@ -212,7 +214,7 @@ def measured(report):
         best = min(nmse_db(polynomial_terms(test_x) @ fit, test_y) for fit in fits.values())
         report.value("the polynomial", best)
         report.value("ours [1 dB better]", nmse_db(model.process(test_x), test_y), at_most=best)
-        quiet = np.abs(test_x) < 0.1
+        quiet = np.pad(np.abs(test_x[50:-50]) < 0.1, 50)
         floor = np.mean(np.abs(model.process(test_x) - test_y)[quiet] ** 2) / test_y.var()
         report.value("  its error where the input is near zero", 10 * np.log10(floor))
         driven, wanted = train.predistorter(x, y).process(0.9 * test_x), 0.9 * gain * test_x

@@ -51,6 +51,7 @@ def test_a_real_amplifier_is_modelled_as_well_as_by_the_reference_polynomial():
     ("y", "message"),
     [
         (signal(1), "does not follow the input"),
+        (signal(0) + signal(1), "too noisy"),
         (np.zeros(6000, complex), "dead"),
         (signal(0)[:500], "500 samples"),
         (signal(0).real, "must be complex"),

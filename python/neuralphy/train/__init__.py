@@ -7,6 +7,7 @@ _HOMES = {
     "RecordedFrames": "recorded",
     "OnlineDemapper": "demappers",
     "PlaneRecorder": "planes",
+    "TransmitterTraining": "transmitters.end_to_end",
     "amplifier": "amplifiers.identification",
     "autoencoder": "modems.end_to_end",
     "compressor": "compressors.choice",

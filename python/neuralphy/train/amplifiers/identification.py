@@ -19,6 +19,7 @@ MOST_SAMPLES = 1 << 24
 MARGIN = 48
 """The samples at each end of a measurement, whose output depends on input that is not known."""
 
+_WORST_NMSE_DB = -10.0
 _MOST_FITTED = 1 << 16
 # A measurement shows nothing of the response outside its own band, which is just where a
 # predistorter acts. So the polynomial is held small, and leaves that to the classical model.
@@ -59,7 +60,13 @@ class Measurement:
 
     @functools.cached_property
     def identified(self) -> Identified:
-        return identify(self.x, self.y, np.pad(np.ones(len(self.x) - 2 * MARGIN, bool), MARGIN))
+        found = identify(self.x, self.y, np.pad(np.ones(len(self.x) - 2 * MARGIN, bool), MARGIN))
+        if found.nmse_db > _WORST_NMSE_DB:
+            raise InputError(
+                f"the best model is wrong by {found.nmse_db:.0f} dB: the output is too noisy, or "
+                "its phase or its sample clock drifts against the input's"
+            )
+        return found
 
     def model(self) -> AmplifierModel:
         largest = self.largest_input, self.largest_output

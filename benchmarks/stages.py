@@ -27,7 +27,6 @@ class Case(NamedTuple):
 
 QAM = FrameFormat(modem="qam-64", code="3/4")
 STOCK = FrameFormat(**LINK_L)
-SHAPED = FrameFormat(modem="gs-64", code="ldpc-1/2")
 MOVING = FrameFormat(modem="qam-16", code="ldpc-1/2")
 CASES = {
     "dc": Case(QAM, 200, 22, lambda u, v: f"carrier_offset({0.2 * u - 0.1}), dc({2 * v})"),
@@ -41,7 +40,6 @@ CASES = {
         14,
         lambda u, v: f"echo({1 + int(20 * u)}, -10, {360 * v})",
     ),
-    "pilots": Case(SHAPED, 1500, 9.1),
     "doppler": Case(MOVING, 1500, 14, lambda u, v: f"multipath(doppler={0.04 / 80 * u})"),
     "feedback": Case(STOCK, 96, 7.5),
     "priors": Case(FrameFormat(modem="gs-256", code="ldpc-2/3"), 1500, 16.3),

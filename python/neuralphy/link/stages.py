@@ -11,7 +11,6 @@ STAGES = {
     "clock": "Track the sample clock through the frame.",
     "rejection": "Decorrelate the antennas' noise, which rejects an interferer.",
     "equaliser": "Estimate the echoes of a single-carrier frame, and undo them.",
-    "pilots": "Estimate the channel of a coded frame again, on its header and pilots.",
     "doppler": "Estimate a channel that moves over time and frequency together.",
     "feedback": "Measure a failed frame again, on the decoder's soft symbols.",
     "priors": "Demap a failed frame again, with the decoder's output as priors.",

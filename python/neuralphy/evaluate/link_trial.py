@@ -95,17 +95,21 @@ class LinkTrial(Trial):
         self, snr_db: float, count: int, rng: np.random.Generator
     ) -> tuple[int, dict[str, Array]]:
         payloads = [rng.bytes(self.packet_bytes) for _ in range(count)]
-        bursts = np.array(Transmitter(self.format, level=self.level).bursts(payloads))
-        if self.level is None and not isinstance(self.format.modem, TrainedTransmitter):
-            bursts /= rms(bursts)
-        reference = self._saturated or output_power(self._air.chain, bursts)
-        streams = AWGN(10 ** (-snr_db / 10))(self._air(bursts, reference**-0.5, rng), rng)
+        bursts = Transmitter(self.format, level=self.level).bursts(payloads)
+        streams = self.heard(np.array(bursts), snr_db, rng)
         receiver = Receiver(self.format, self.estimator, antennas=self.antennas)
         packets = receiver.process(streams) + receiver.flush()
         lost = len(
             set(enumerate(payloads)) - {(packet.number, packet.payload) for packet in packets}
         )
         return lost, {"loss": np.ones(lost)}
+
+    def heard(self, bursts: Array, snr_db: float, rng: np.random.Generator) -> Array:
+        """The transmitter's (bursts, samples) as the receiver gets them: (antennas, samples)."""
+        if self.level is None and not isinstance(self.format.modem, TrainedTransmitter):
+            bursts = bursts / rms(bursts)
+        reference = self._saturated or output_power(self._air.chain, bursts)
+        return AWGN(10 ** (-snr_db / 10))(self._air(bursts, reference**-0.5, rng), rng)
 
     def identity(self) -> object:
         # A burst depends on every setting of the format.

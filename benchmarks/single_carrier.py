@@ -108,6 +108,18 @@ def faults(report: Report) -> None:
             report.value(f"  lost there without the stage {stage!r}", 100 * loss, "%")
 
 
+def motion(report: Report) -> None:
+    report.section("qam-16, ldpc-1/2, 750 bytes, at a mean Es/N0 of 20 dB: packets lost")
+    format = FrameFormat("qam-16", "ldpc-1/2")
+    bursts = np.pad(our_bursts(format, PACKETS // 2, 750), [(0, 0), (0, 64)])
+    for cycles in 0, 0.05, 0.15, 0.5:
+        doppler = cycles / bursts.shape[1]
+        for fading in "flat_fading", "multipath":
+            link = Link(channels.parse(f"{fading}(doppler={doppler})").bursts(bursts, 0))
+            loss = link.loss(functools.partial(by_object, format), 20 - BAND_DB)
+            report.value(f"{fading}, Doppler of {cycles} cycles a frame", 100 * loss, "%")
+
+
 class Antennas(Link):
     """Antennas of equal gain, each with its own noise. `spoil` changes what they receive."""
 
@@ -187,4 +199,4 @@ def speed(report: Report) -> None:
 
 
 if __name__ == "__main__":
-    main(sensitivity, faults, antennas, adapt, speed)
+    main(sensitivity, faults, motion, antennas, adapt, speed)

@@ -1,4 +1,4 @@
-// Layered decoding of a quasi-cyclic LDPC code, in 16-bit fixed point. The caller describes the
+// Layered decoding of a quasi-cyclic LDPC code, in fixed point. The caller describes the
 // lifted graph, and where each column's channel LLRs lie; nothing here knows of 5G.
 #pragma once
 
@@ -48,6 +48,7 @@ struct Graph {
 struct Limits {
   int iterations, grace;
   double pace;
+  bool coarse = false;  // 8 bits for each LLR in place of 16: quicker, but its sums saturate.
 };
 
 struct Blocks {

@@ -1,46 +1,33 @@
-// The check-node rule, one check to a vector lane. Magnitudes are in 1/16 of an LLR.
+// The check-node rule, one check to a vector lane.
 //
 // Min-sum overstates every message, and most where the smallest magnitudes are alike. This rule
 // keeps the three smallest, and takes off offsets that shrink as they move apart.
 #pragma once
 
-#include "neuralphy/ldpc.hpp"
-#include "simd.hpp"
+#include "ldpc/fixed_point.hpp"
 
 namespace neuralphy::NEURALPHY_TARGET {
 
-using Short = std::int16_t;
-using Shorts = Vector<Short>;
-
-// A channel LLR is held below a message, so that one check can overturn it.
-inline constexpr Short kMaxChannel = 48 * ldpc::kStepsPerLlr;
-inline constexpr Short kMaxMessage = 62 * ldpc::kStepsPerLlr;
-inline constexpr Short kKnown = 2 * kMaxMessage;
-static_assert(kKnown + ldpc::kMaxColumnDegree * kMaxMessage <= INT16_MAX);
-
-inline Shorts magnitude(Shorts x) { return x < 0 ? -x : x; }
-
-inline Shorts with_sign(Shorts sign, Shorts x) { return sign < 0 ? -x : x; }
-
-// a ⊞ b = min(a, b) - f(|a - b|) + f(a + b). Sum-product has f(x) = ln(1 + e^-x), and this has
-// max(reach - x, 0)² / 16.
-inline Shorts box_plus(Shorts a, Shorts b, Shorts reach) {
-  const Shorts low = min(a, b), room = reach - max(a, b);
-  const Shorts near = max(room + low, Shorts{}), far = max(room - low, Shorts{});
-  return low - (((near - far) * (near + far) + 128) >> 8);
-}
-
-// A layer's numbers, in every lane.
-struct Offsets {
-  Shorts inner_reach, outer_reach, offset;
-};
-
-template <int kDegree>
+template <typename Form, int kDegree>
 class CheckNode {
  public:
-  void take(Shorts incoming) {
+  using Llrs = Vector<typename Form::Number>;
+
+  // A layer's numbers, in every lane.
+  struct Offsets {
+    explicit Offsets(const ldpc::Layer& layer)
+        : inner_reach(in_steps(layer.inner_reach)),
+          outer_reach(in_steps(layer.outer_reach)),
+          offset(in_steps(layer.offset)) {}
+    static Llrs in_steps(int fine) {
+      return splat<typename Form::Number>(fine * Form::kSteps / ldpc::kStepsPerLlr);
+    }
+    Llrs inner_reach, outer_reach, offset;
+  };
+
+  void take(Llrs incoming) {
     signs_ ^= incoming;
-    const Shorts size = magnitude(incoming);
+    const Sizes size = magnitude(incoming);
     third_ = min(third_, max(second_, size));
     second_ = min(second_, max(least_, size));
     least_ = min(least_, size);
@@ -48,30 +35,43 @@ class CheckNode {
 
   // Call once, after every edge has been taken.
   void solve(const Offsets& offsets) {
-    const Shorts rest = box_plus(second_, third_, offsets.inner_reach);
-    to_least_ = with_sign(signs_, max(rest - offsets.offset, Shorts{}));
-    to_others_ = with_sign(signs_, box_plus(least_, rest, offsets.outer_reach));
-    if (kThreeReplies)
-      to_second_ = with_sign(signs_, box_plus(least_, third_, offsets.inner_reach));
+    const Llrs least = (Llrs)least_, second = (Llrs)second_, third = (Llrs)third_;
+    const Llrs rest = box_plus(second, third, offsets.inner_reach);
+    to_least_ = with_sign(signs_, max(rest - offsets.offset, Llrs{}));
+    to_others_ = with_sign(signs_, box_plus(least, rest, offsets.outer_reach));
+    if (kThreeReplies) to_second_ = with_sign(signs_, box_plus(least, third, offsets.inner_reach));
   }
 
-  Shorts reply(Shorts incoming) const {
-    const Shorts size = magnitude(incoming);
-    const Shorts otherwise =
-        kThreeReplies ? (size == second_ ? to_second_ : to_others_) : to_others_;
+  Llrs reply(Llrs incoming) const {
+    const Sizes size = magnitude(incoming);
+    const Llrs otherwise = kThreeReplies ? (size == second_ ? to_second_ : to_others_) : to_others_;
     return with_sign(incoming, size == least_ ? to_least_ : otherwise);
   }
 
   // How sure the check is that it holds: negative if the signs say that it does not.
-  Shorts confidence() const { return to_others_; }
+  Llrs confidence() const { return to_others_; }
 
  private:
+  using Sizes = Vector<typename Form::Size>;
+
   // In a larger check, a reply of its own for the second weakest edge is not worth its time.
   static constexpr bool kThreeReplies = kDegree <= ldpc::kMaxDegreeOfThreeReplies;
 
-  Shorts signs_{};
-  Shorts least_ = splat(kMaxMessage), second_ = least_, third_ = least_;
-  Shorts to_least_{}, to_second_{}, to_others_{};
+  static Sizes magnitude(Llrs x) { return (Sizes)(x < 0 ? -x : x); }
+
+  static Llrs with_sign(Llrs sign, Llrs x) { return sign < 0 ? -x : x; }
+
+  // a ⊞ b = min(a, b) - f(|a - b|) + f(a + b). Sum-product has f(x) = ln(1 + e^-x), and this has
+  // max(reach - x, 0)² / 16.
+  static Llrs box_plus(Llrs a, Llrs b, Llrs reach) {
+    const Llrs low = min(a, b), room = reach - max(a, b);
+    const Llrs near = max(room + low, Llrs{}), far = max(room - low, Llrs{});
+    return low - Form::scaled_product(near - far, near + far);
+  }
+
+  Llrs signs_{};
+  Sizes least_ = (Sizes)splat(Form::kMaxMessage), second_ = least_, third_ = least_;
+  Llrs to_least_{}, to_second_{}, to_others_{};
 };
 
 }  // namespace neuralphy::NEURALPHY_TARGET

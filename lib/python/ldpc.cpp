@@ -18,7 +18,7 @@ const Row* rows_of(const Table& table) {
 
 py::tuple decode(const Array<float>& llrs, std::size_t k, std::size_t lifting, const Table& edges,
                  const Table& layers, const Table& columns, std::size_t core_layers,
-                 int most_iterations, int grace, double pace, bool soft) {
+                 int most_iterations, int grace, double pace, bool soft, bool coarse) {
   require(llrs.ndim() == 2, "llrs must have one block a row");
   const ldpc::Graph graph{lifting,
                           rows_of<ldpc::Edge>(edges),
@@ -43,13 +43,18 @@ py::tuple decode(const Array<float>& llrs, std::size_t k, std::size_t lifting, c
                             valid.mutable_data()};
   {
     py::gil_scoped_release release;
-    ldpc::decode(graph, {most_iterations, grace, pace}, blocks);
+    ldpc::decode(graph, {most_iterations, grace, pace, coarse}, blocks);
   }
   return py::make_tuple(bits, posteriors, valid, iterations);
 }
 
 }  // namespace
 
-void bind_ldpc(py::module_& module) { module.def("ldpc_decode", &decode); }
+void bind_ldpc(py::module_& module) {
+  module.def("ldpc_decode", &decode, py::arg("llrs"), py::arg("k"), py::arg("lifting"),
+             py::arg("edges"), py::arg("layers"), py::arg("columns"), py::arg("core_layers"),
+             py::arg("iterations"), py::arg("grace"), py::arg("pace"), py::arg("soft"),
+             py::arg("coarse") = false);
+}
 
 }  // namespace neuralphy

@@ -123,6 +123,14 @@ void every_lifting_matches_the_plain_decoder() {
     }
     check(valid[2], "a strong block is decoded");
     check(z < 8 || !valid[0], "noise is no codeword");
+
+    std::vector<float> coarse(kBlocks * n);
+    ldpc::decode(code.graph(), {1, 1, 0, true},
+                 {kBlocks, n, k, llrs.data(), bits.data(), coarse.data(), iterations, valid});
+    const auto plain = plain_posteriors(code, llrs.data(), 1);
+    std::size_t near = 0;
+    for (std::size_t i = 0; i < n; ++i) near += std::abs(coarse[i] - plain[i]) < 0.4;
+    check(near > 0.8 * n, "8 bits differ only where they saturate, Z = " + std::to_string(z));
   }
 }
 

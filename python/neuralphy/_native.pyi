@@ -18,7 +18,7 @@ def ldpc_decode(
     grace: int,
     pace: float,
     soft: bool,
-    /,
+    coarse: bool = False,
 ) -> tuple[Array, Array, Array, Array]: ...
 def entropies(
     variables: list[Array], sigmas: list[float], groups: list[list[int]], alpha: float, threads: int

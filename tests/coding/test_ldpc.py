@@ -90,15 +90,24 @@ def test_under_one_block_in_a_hundred_is_lost(k, ebn0_db, blocks):
     assert wrong(code, *received(code, ebn0_db, blocks)).mean() < 0.01
 
 
-def test_every_instruction_set_gives_the_same_numbers():
-    code = LDPC(500, 1100)
-    _, llrs = received(code, 1.0, 30)
+@pytest.mark.parametrize("posteriors", [True, False])
+def test_every_instruction_set_gives_the_same_numbers(posteriors):
+    code = LDPC(1000, 2200)
+    _, llrs = received(code, 0.8, 30)
     results = []
     for name in _native.instruction_sets():
         _native.use_instruction_set(name)
-        results.append(code.decode_soft(llrs))
+        results.append(code.decode_soft(llrs, posteriors))
     assert 0 < results[0].valid.mean() < 1
     assert all(all(map(np.array_equal, result, results[0])) for result in results)
+
+
+def test_blocks_that_saturate_8_bits_are_finished_in_16():
+    code = LDPC(3008, 15040)
+    bits, llrs = received(code, 0.6, 300)
+    decoded = code.decode_soft(llrs, posteriors=False)
+    assert np.array_equal(decoded.bits, bits)
+    assert decoded.iterations.max() > 20 > code.decode_soft(llrs).iterations.max()
 
 
 def test_the_posteriors_of_failed_blocks_are_better_and_honest():

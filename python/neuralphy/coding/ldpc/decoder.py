@@ -22,6 +22,9 @@ MAX_OFFSET = 4.0
 # iteration. The mean of few checks is noisy, so a short block has a longer grace.
 _PACE = 0.008
 _GRACE = 200
+# A smaller lifting size cannot fill the lanes that 8 bits give.
+_COARSE_LIFTING = 96
+_COARSE_ITERATIONS = 20
 # A failed block is decoded again if its LLRs need a gain outside this range. See `_gains`.
 _PLAUSIBLE_GAINS = 0.6, 1.6
 _LLRS_JUDGED = 256
@@ -37,7 +40,7 @@ class Decoded(NamedTuple):
     valid: Array
     """Whether the decoder reached a codeword: bool (blocks,)."""
     iterations: Array
-    """How many iterations were run: int32 (blocks,)."""
+    """How many iterations were run, over all tries: int32 (blocks,)."""
 
 
 def offset_rows(degrees: Array) -> Array:
@@ -65,12 +68,9 @@ class Decoder:
     """LLRs, contiguous float32 (blocks, n), to a `Decoded`."""
 
     def __init__(self, graph: Graph, iterations: int, offsets: Array) -> None:
-        self._graph = graph
-        self._limits: tuple[int, int, float] = (
-            iterations,
-            1 + int(_GRACE / (graph.rows * graph.lifting) ** 0.5),
-            _PACE,
-        )
+        self._graph, self._iterations = graph, iterations
+        self._grace = 1 + int(_GRACE / (graph.rows * graph.lifting) ** 0.5)
+        self._coarse_first = graph.lifting >= _COARSE_LIFTING and iterations > _COARSE_ITERATIONS
         rows = schedule(graph)
         edges = np.argsort(np.argsort(rows)[graph.row], kind="stable")
         self._edges = _table(graph.column[edges], graph.shift[edges])
@@ -86,10 +86,23 @@ class Decoder:
         return decoded
 
     def _run(self, llrs: Array, soft: bool) -> Decoded:
-        sizes = self._graph.k, self._graph.lifting
-        tables = self._edges, self._layers, self._columns
-        arguments = *sizes, *tables, CORE_ROWS, *self._limits
-        return Decoded(*_native.ldpc_decode(llrs, *arguments, soft))
+        """In 16 bits. Hard decisions are tried in 8 first, which settles most blocks sooner."""
+        if soft or not self._coarse_first:
+            return self._kernel(llrs, self._iterations, soft)
+        decoded = self._kernel(llrs, _COARSE_ITERATIONS, coarse=True)
+        unsettled = np.flatnonzero(~decoded.valid & (decoded.iterations == _COARSE_ITERATIONS))
+        if len(unsettled):
+            fine = self._kernel(llrs[unsettled], self._iterations)
+            decoded.bits[unsettled], decoded.valid[unsettled] = fine.bits, fine.valid
+            decoded.iterations[unsettled] += fine.iterations
+        return decoded
+
+    def _kernel(
+        self, llrs: Array, iterations: int, soft: bool = False, coarse: bool = False
+    ) -> Decoded:
+        graph = self._graph.k, self._graph.lifting, self._edges, self._layers, self._columns
+        limits = iterations, self._grace, _PACE
+        return Decoded(*_native.ldpc_decode(llrs, *graph, CORE_ROWS, *limits, soft, coarse))
 
     def _rescale_failures(self, llrs: Array, decoded: Decoded, soft: bool) -> None:
         """Decode again the failed blocks whose scale is implausible, such as ±1 or 8-bit steps."""

@@ -19,7 +19,6 @@ from neuralphy.dataset.labelling import LabelledFrame, Labeller
 from neuralphy.dataset.score import Score, bit_errors
 from neuralphy.errors import InputError
 from neuralphy.link import Frame, Receiver
-from neuralphy.link.waveform import MAX_SAMPLES
 from neuralphy.radio.address import parse_address
 from neuralphy.radio.link import feed, why_nothing_came
 from neuralphy.radio.opening import Description
@@ -105,24 +104,29 @@ class _Reading:
         self.receiver, self.source, self._chosen = receiver, source, chosen
         self.samples: Array = np.empty((source.antennas, 0), np.complex64)
         self._recent: deque[tuple[int, Array]] = deque()
-        self._count = 0
+        self._count = self._position = 0
 
     def __iter__(self) -> Iterator[tuple[int, LabelledFrame]]:
         return enumerate(self._labelled())
 
     def _labelled(self) -> Iterator[LabelledFrame]:
-        labeller, position = Labeller(self.receiver.format), 0
+        labeller = Labeller(self.receiver.format)
         for chunk in self.source.chunks:
             if self._chosen is not None and chunk.count:
-                self._recent.append((position, np.atleast_2d(chunk.samples).copy()))
-                while self._recent[0][0] + self._recent[0][1].shape[1] < position - MAX_SAMPLES:
-                    self._recent.popleft()
-                position += chunk.count
+                self._remember(np.atleast_2d(chunk.samples))
             feed(self.receiver, chunk)
             yield from labeller.add(self._new_frames())
         self.receiver.flush()
         yield from labeller.add(self._new_frames())
         yield from labeller.flush()
+
+    def _remember(self, samples: Array) -> None:
+        """Keep the samples that a frame which ends in these could have."""
+        oldest = self._position - self.receiver.format.max_samples
+        while self._recent and self._recent[0][0] + self._recent[0][1].shape[1] < oldest:
+            self._recent.popleft()
+        self._recent.append((self._position, samples.copy()))
+        self._position += samples.shape[1]
 
     def _new_frames(self) -> list[Frame]:
         frames, first = self.receiver.frames, self._count

@@ -30,7 +30,7 @@ class LinkFigures(Output):
             self._bytes += len(packet.payload)
         self._count += len(packets)
         for notice in self._receiver.notices[self._notices :]:
-            self._echo(notice[0].upper() + notice[1:], keep=True)
+            echo_between_figures(notice[0].upper() + notice[1:])
             self._notices += 1
         if time.monotonic() - self._shown > (0.25 if self._terminal else 2.0):
             self._show(keep=False)
@@ -53,10 +53,14 @@ class LinkFigures(Output):
         ]
         frames = f"{counters.delivered:,} frames{''.join(faults)}"
         amount = self._score if self._score.sent else f"{self._bytes / 1000:,.1f} kB"
-        self._echo(f"{frames} | {amount}{self._quality}", keep)
-
-    def _echo(self, line: str, keep: bool) -> None:
-        if self._terminal:
+        line = f"{frames} | {amount}{self._quality}"
+        if keep or not self._terminal:
+            echo_between_figures(line)
+        else:
             # With wrapping off, a line wider than the terminal is still redrawn in place.
-            line = f"\r\x1b[K{line}" if keep else f"\r\x1b[K\x1b[?7l{line}\x1b[?7h"
-        click.echo(line, nl=keep or not self._terminal, err=True)
+            click.echo(f"\r\x1b[K\x1b[?7l{line}\x1b[?7h", nl=False, err=True)
+
+
+def echo_between_figures(line: str) -> None:
+    """Print a line that stays, in place of the one that a terminal is redrawing."""
+    click.echo(f"\r\x1b[K{line}" if sys.stderr.isatty() else line, err=True)

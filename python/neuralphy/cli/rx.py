@@ -113,7 +113,7 @@ def command(
                 )
             others: list[Output] = [LinkFigures(receiver, source.rate, collector.score)]
             if collects:
-                others.append(Collection(collector, None if output else result))
+                others.insert(0, Collection(collector, None if output else result))
             if record:
                 others.append(Recording(record, note, source, force, files))
             listener = Listener(receiver, result, others, only_measures=output is None)

@@ -2,6 +2,7 @@
 
 import click
 
+from neuralphy.cli.link_figures import echo_between_figures
 from neuralphy.cli.listening import Output, Result
 from neuralphy.dataset import Collector
 from neuralphy.link import Frame
@@ -23,4 +24,4 @@ class Collection(Output):
         self._collector.flush()
         if (writer := self._collector.writer) and writer.count:
             name = click.format_filename(writer.path)
-            click.echo(f"Wrote {writer.count:,} frames to the dataset {name}", err=True)
+            echo_between_figures(f"Wrote {writer.count:,} frames to the dataset {name}")

@@ -114,10 +114,14 @@ def motion(report: Report) -> None:
     bursts = np.pad(our_bursts(format, PACKETS // 2, 750), [(0, 0), (0, 64)])
     for cycles in 0, 0.05, 0.15, 0.5:
         doppler = cycles / bursts.shape[1]
-        for fading in "flat_fading", "multipath":
+        for fading, without in ("flat_fading", ()), ("multipath", ()), ("multipath", "decisions"):
             link = Link(channels.parse(f"{fading}(doppler={doppler})").bursts(bursts, 0))
-            loss = link.loss(functools.partial(by_object, format), 20 - BAND_DB)
-            report.value(f"{fading}, Doppler of {cycles} cycles a frame", 100 * loss, "%")
+            loss = link.loss(functools.partial(by_object, format, without=without), 20 - BAND_DB)
+            report.value(
+                f"{fading}, {cycles} cycles a frame" + (f", without {without}" if without else ""),
+                100 * loss,
+                "%",
+            )
 
 
 class Antennas(Link):

@@ -97,6 +97,19 @@ def test_each_stage_rescues_frames(stage, fault, es_n0_db):
     assert len(received(LINK_P, samples)) == 4
 
 
+@pytest.mark.parametrize("antennas", [1, 2, 8])
+def test_decisions_follow_echoes_that_move(antennas):
+    format, fading = FrameFormat("qam-16", "ldpc-1/2"), channels.parse("multipath(doppler=4e-5)")
+    bursts = np.pad(Transmitter(format).bursts(payloads(12, 750)), ((0, 0), (50, 50)))
+    snr_db = 18 - 20 * np.log10(antennas)
+    y = [noisy(5 * fading.bursts(bursts, seed).ravel(), snr_db, seed) for seed in range(antennas)]
+    fixed, followed = (
+        len(received(format, np.array(y), antennas=antennas, without=stages))
+        for stages in ("decisions", ())
+    )
+    assert followed >= max(fixed + 2, 9)
+
+
 @pytest.mark.parametrize(
     ("modem", "code", "es_n0_db"),
     [("bpsk", "ldpc-1/5", -7.3), ("qpsk", "ldpc-1/3", -1.7), ("qam-16", "ldpc-1/2", 5.3)],

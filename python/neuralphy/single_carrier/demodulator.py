@@ -10,7 +10,8 @@
 | Equaliser | `equaliser` | One value a symbol |
 | Tracking | `tracker` | Phase and amplitude through the frame |
 
-`payload` runs the last three, and runs them again with the decoder's soft symbols.
+`payload` runs the last three, and runs them again with the decoder's soft symbols. A frame
+that still fails, and whose channel has moved, is read by the `adaptive` equaliser.
 """
 
 from dataclasses import replace
@@ -56,6 +57,8 @@ class Bursts(Sightings):
 
 
 class SingleCarrierDemodulator(Demodulator):
+    alternatives = 1
+
     def __init__(self, pulse: Pulse, antennas: int, stages: frozenset[str]) -> None:
         self._pulse, self._rate = pulse, pulse.samples_per_symbol
         self._antennas, self._stages = antennas, stages

@@ -33,6 +33,8 @@ class FrameFormat(Format):
     [b'hi']
     """
 
+    max_samples = 6 << 20  # The longest packet in QPSK at the lowest rate, with the default pulse.
+
     def __init__(
         self,
         modem: ModelLike | None = None,

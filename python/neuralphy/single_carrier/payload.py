@@ -10,6 +10,7 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.link.codec import Mode
 from neuralphy.link.maths import TINY, energy, power
+from neuralphy.single_carrier.adaptive import Adapted
 from neuralphy.single_carrier.channel import PRECURSORS, TAPS, Channel, least_squares, pruned
 from neuralphy.single_carrier.equaliser import equalise
 from neuralphy.single_carrier.estimation import mixed
@@ -27,6 +28,9 @@ _LEAST_NOISE = 1e-6
 _GAIN_MISMATCH = 0.02
 _LEVEL_SPREAD = 0.02  # How far the first pass may have missed the amplitude.
 _SPUR_EVIDENCE = 9.0
+# Decisions can follow a channel whose head has less noise than this, and whose pilots have more.
+_MOST_NOISE, _MOVED = 0.2, 1.3
+_MOST_DISTANCES = 1 << 23  # From each symbol to each point. This bounds the work on a failed frame.
 
 
 class Payload(Burst):
@@ -38,6 +42,7 @@ class Payload(Burst):
 
     def read(self, layout: Layout, mode: Mode, header: Array, cells: Array) -> None:
         self._layout, self._width, self._cells = layout, int(cells.max()), cells.astype("f4")
+        self._mode = mode
         within = np.arange(self._width) < cells[:, None]
         self._is_data = layout.placed(within.astype(np.float32))
         self._known = known = layout.frames(header, np.zeros(within.shape, np.complex64), cells)
@@ -46,13 +51,14 @@ class Payload(Burst):
         self._fit_head(head, np.ones(head.shape, bool))
         z = equalise(self._y, self.channel)
 
-        n0 = energy(z[:, : head.shape[1]] - head) / head.shape[1] + _LEAST_NOISE
-        self._follow(z * known.conj(), self._is_known, n0, layout.pilot_period)
+        at_head = energy(z[:, : head.shape[1]] - head) / head.shape[1] + _LEAST_NOISE
+        self._follow(z * known.conj(), self._is_known, at_head, layout.pilot_period)
         z *= self._correction
-        self._spurs = self._fit_spurs(z - np.complex64(mode.points.mean()), 1 + n0)
+        self._spurs = self._fit_spurs(z - np.complex64(mode.points.mean()), 1 + at_head)
         z -= self._spurs
 
         n0 = self._known_noise(power(z - known) / self._scales)
+        self._has_moved = (at_head < _MOST_NOISE) & (n0 > _MOVED * at_head)
         level = _dot(power(z) - n0[:, None] * self._scales, self._is_data) / self._cells
         factor = _gain_correction(level, mode, self._cells, n0, self._is_known.sum(axis=1))[:, None]
         self._correction *= factor
@@ -81,6 +87,23 @@ class Payload(Burst):
                 setattr(other, name, value[rows])
         other._refine(mean, variance)
         return other
+
+    def alternative(self, number: int, rows: Array) -> tuple[Array, Adapted] | None:
+        """Frames whose pilots show that the channel has left the head's, read by decisions."""
+        rows = rows[self._has_moved[rows]]
+        work = max(self._mode.points.size, 64) * self._width
+        if "decisions" not in self._stages or not len(rows) or work > _MOST_DISTANCES:
+            return None
+        channel, y = self.channel[rows], self._derotated()[rows]
+        frame = self._known[rows], self._is_data[rows], self._mode.points.ravel()
+        return rows, Adapted(
+            self, rows, self._layout, equalise(y, channel), mixed(channel.whitener, y), *frame
+        )
+
+    def _derotated(self) -> Array:
+        """`y` without the tracked phase."""
+        phases = self._correction / np.abs(self._correction)
+        return self._y * np.pad(phases, ((0, 0), (PRECURSORS, TAPS - PRECURSORS)), "edge")[:, None]
 
     def _refine(self, mean: Array, variance: Array) -> None:
         """One Newton step on the likelihood: for the channel, the carrier and the spurs.
@@ -133,8 +156,7 @@ class Payload(Burst):
 
     def _refit(self, expected: Array, doubt: Array, information: Array) -> Array:
         """Estimate the channel again, and return `y` without the tracked phase."""
-        phases = self._correction / np.abs(self._correction)
-        y = self._y * np.pad(phases, ((0, 0), (PRECURSORS, TAPS - PRECURSORS)), "edge")[:, None]
+        y = self._derotated()
         old, first = self.channel, np.s_[..., : min(expected.shape[1], _MOST_FITTED)]
         used, no_tone = (self._is_data + self._is_known)[first] > 0, np.zeros_like(expected[first])
         fit = least_squares(y[first], expected[first], used, no_tone, doubt[..., None])

@@ -1,6 +1,7 @@
 """Working out what each frame was sent with: by its CRC, or by the test pattern."""
 
 import dataclasses
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 
@@ -12,6 +13,7 @@ from neuralphy.link.maths import TINY
 from neuralphy.link.pattern import pattern_payload
 
 _MOST_HELD = 64
+_SEARCHED_BYTES = 48
 _LONGEST_GAP = 64  # Numbers that fall back by any other step are a transmitter that began again.
 # In standard deviations of chance agreement: among all signals, and between two likely frames.
 _CERTAIN, _PREFERRED = 5.0, 2.0
@@ -48,6 +50,9 @@ class Labeller:
         self._held: deque[LabelledFrame] = deque()
         self._last: LabelledFrame | None = None
         self._is_steady = True
+        # Wi-Fi's number is in the payload, so a failed frame may give a wrong one.
+        first, second = format.header(format.mode, np.array([8, 8]), np.array([0, 1]))
+        self._header_has_number = bool((first != second).any())
 
     def add(self, frames: Iterable[Frame]) -> list[LabelledFrame]:
         """The frames whose labels are now settled."""
@@ -76,7 +81,9 @@ class Labeller:
             return LabelledFrame(frame, frame.number, frame.payload, frame.labels, is_pattern)
         labelled = LabelledFrame(frame, frame.number)
         if _was_decoded(frame) and frame.number >= 0:
-            self._match_payload(labelled, [frame.number])
+            self._match_payload(labelled, frame.number, _CERTAIN)
+        if _was_decoded(frame) and not (labelled.is_pattern or self._header_has_number):
+            self._match_payload(labelled, self._likeliest_number(frame), _CERTAIN)
         return labelled
 
     def _fill_gap_before(self, after: LabelledFrame) -> None:
@@ -92,8 +99,9 @@ class Labeller:
         for held in self._held if gap <= _LONGEST_GAP else ():
             if not missing:
                 break
-            if _was_decoded(held.frame):
-                self._match_payload(held, missing, in_gap=True)
+            if _was_decoded(held.frame) and held.number in missing:
+                least = -math.inf if self._header_has_number else _PREFERRED
+                self._match_payload(held, held.number, least)
             elif _header_failed(held.frame) and is_alike and self._is_steady:
                 self._match_header(held, missing, *_mode_and_size(after.frame))
             if held.is_pattern:
@@ -101,26 +109,31 @@ class Labeller:
                 missing = missing[held.missed + 1 :]
         after.missed, self._is_steady = len(missing), is_alike
 
-    def _match_payload(
-        self, labelled: LabelledFrame, numbers: Sequence[int], in_gap: bool = False
-    ) -> None:
-        """A Wi-Fi frame's number is part of its payload, so it may have been decoded wrongly."""
-        frame, codec = labelled.frame, self._format.codec
-        mode, size = _mode_and_size(frame)
-        payloads = [pattern_payload(number, size) for number in numbers]
-        # The payload of zeros shows which bits any frame of this size would have.
-        bits = codec.pack(mode, payloads + [bytes(size)] * len(numbers), np.tile(numbers, 2))
-        labels, blanks = np.split(mode.labels(bits), 2)
+    def _match_payload(self, labelled: LabelledFrame, number: int, least: float) -> None:
+        """Label it as the pattern frame `number` if the evidence for that passes `least`."""
+        frame = labelled.frame
+        payload = pattern_payload(number, len(frame.payload))
+        labels, evidence = self._compared(frame, [payload], [number])
+        if evidence[0] > least:
+            labelled.number, labelled.payload = number, payload
+            labelled.labels, labelled.is_pattern = labels[0], True
+
+    def _likeliest_number(self, frame: Frame) -> int:
+        """By the start of the frame, which in a convolutional code does not depend on the rest."""
+        numbers, size = range(self._format.codec.numbers), len(frame.payload)
+        starts = [pattern_payload(number, size)[:_SEARCHED_BYTES] for number in numbers]
+        return int(self._compared(frame, starts, numbers)[1].argmax())
+
+    def _compared(
+        self, frame: Frame, payloads: list[bytes], numbers: Sequence[int]
+    ) -> tuple[Array, Array]:
+        """The labels of each payload, and the evidence that the frame begins with them."""
         assert frame.llrs is not None
-        evidence = _evidence(frame.llrs, labels, blanks)
-        if evidence.max() > _CERTAIN:
-            best = int(evidence.argmax())
-        elif in_gap and frame.number in numbers:
-            best = numbers.index(frame.number)
-        else:
-            return
-        labelled.number, labelled.payload = numbers[best], payloads[best]
-        labelled.labels, labelled.is_pattern = labels[best], True
+        # A payload of zeros shows the bits that any frame would have, such as its padding.
+        both = payloads + [bytes(len(payloads[0]))] * len(payloads)
+        bits = self._format.codec.pack(frame.mode, both, np.tile(numbers, 2))
+        labels, blanks = np.split(frame.mode.labels(bits), 2)
+        return labels, _evidence(frame.llrs[: labels.shape[1]], labels, blanks)
 
     def _match_header(
         self, labelled: LabelledFrame, numbers: Sequence[int], mode: Mode, size: int

@@ -129,7 +129,7 @@ class Modem(Model):
 
     def to_gnuradio(self) -> Any:
         """The points, unscaled, as a `digital.constellation` for stock blocks."""
-        from neuralphy.stock.constellations import StockConstellation
+        from neuralphy.modem.stock_constellation import StockConstellation
 
         return StockConstellation(self)
 

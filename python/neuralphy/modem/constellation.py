@@ -37,7 +37,7 @@ class Constellation(Modem):
     @classmethod
     def from_gnuradio(cls, constellation: Any) -> "Constellation":
         """The points of a `digital.constellation`, labelled in their order."""
-        from neuralphy.stock.constellations import modem_of
+        from neuralphy.modem.stock_constellation import modem_of
 
         return cls(modem_of(constellation).points)
 

@@ -41,7 +41,8 @@ class SegmentedLDPC:
 
     def _parts(self, k: int) -> tuple[int, LDPC, Interleaver]:
         blocks, block_k, n = map(int, self._sizes(k))
-        return blocks, *_code_and_interleaver(blocks, block_k, n, self._ranked)
+        cached = _for_short_frames if blocks * n <= _SHORT_FRAME_BITS else _for_long_frames
+        return blocks, *cached(blocks, block_k, n, self._ranked)
 
     def encode(self, bits: Array) -> Array:
         """uint8 (frames, k) to uint8 (frames, coded_bits(k))."""
@@ -63,9 +64,14 @@ class SegmentedLDPC:
         return bits.reshape(-1, blocks * code.k)[:, :k], interleaver.interleave(posteriors)
 
 
-@functools.lru_cache(maxsize=8)
 def _code_and_interleaver(
     blocks: int, k: int, n: int, ranked: tuple[int, ...]
 ) -> tuple[LDPC, Interleaver]:
     code = LDPC(k, n)
     return code, Interleaver(blocks, code.graph, ranked)
+
+
+# An interleaver takes 16 bytes for each coded bit, so many short ones are kept and few long ones.
+_SHORT_FRAME_BITS = 1 << 15
+_for_short_frames = functools.lru_cache(maxsize=128)(_code_and_interleaver)
+_for_long_frames = functools.lru_cache(maxsize=4)(_code_and_interleaver)

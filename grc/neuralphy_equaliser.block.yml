@@ -78,7 +78,7 @@ templates:
     - <%! from neuralphy import grc %>set_modem(${grc.code_of(modem)})
 
 documentation: |-
-    Takes the place of the stock OFDM Frame Equalizer. It keeps the estimate in the tag ofdm_sync_chan_taps for the whole frame, removes the offset in ofdm_sync_carr_offset, and tracks phase and timing from the pilots and its decisions. The symbols go out equalised, not decided. The optional second output gives each carrier's noise power, for soft demapping.
+    Takes the place of the stock OFDM Frame Equalizer. It keeps the estimate in the tag ofdm_sync_chan_taps for the whole frame, removes the offset in ofdm_sync_carr_offset, and tracks phase and timing from the pilots and its decisions. The symbols go out equalised, not decided. The optional second output gives each carrier's noise power, for soft demapping. A frame with no ofdm_sync_chan_taps tag takes the last estimate that came, as in the stock block.
 
     Modem: the points that were sent, as a name such as qam-16 or gs-64, a file, or the ID of a Modem variable or of a stock constellation object. They must have one or two real dimensions.
 

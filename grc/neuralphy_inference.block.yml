@@ -166,7 +166,7 @@ outputs:
     hide: ${ mode != 'pdus' }
 
 templates:
-    imports: import neuralphy
+    imports: <%! from neuralphy import grc %>${grc.imports(id)}
     make: |-
         neuralphy.blocks.inference(
             path=${path},
@@ -196,12 +196,18 @@ documentation: |-
 
     Free Length: the size of any free axis within a row. At 0, each PDU sets its own.
 
-    Step: the items from one window to the next; at 0 windows do not overlap. Overlap-Save keeps the middle Step items of each output that is as long as the window, so that it lines up with the input.
+    Step: the items from one window to the next; at 0 windows do not overlap.
 
-    State: inputs that are fed from outputs, starting from zero, as in {"h": "h_next"}. Constants: inputs that are settings, as in {"n0": 0.1}. Neither has a port.
+    Overlap-Save: keeps the middle Step items of each output that is as long as the window, so that it lines up with the input.
+
+    State: inputs that are fed from outputs, starting from zero, as in {"h": "h_next"}. They have no port.
+
+    Constants: inputs that are settings, as in {"n0": 0.1}. They have no port.
 
     64 Bits as 32: carries int64 as int and float64 as float, which stock blocks take.
 
-    Batch: the most rows in one run; at 0 the quickest is measured. Threads: at 0, one for each core.
+    Batch: the most rows in one run; at 0 the quickest is measured.
+
+    Threads: at 0, one for each core.
 
 file_format: 1

@@ -172,6 +172,9 @@ outputs:
 -   domain: message
     id: frames
     optional: true
+-   domain: message
+    id: response
+    optional: true
 
 asserts:
 -   ${ neuralphy.grc.estimator_is_a_method_or_a_readable_model(estimator) }
@@ -245,6 +248,6 @@ documentation: |-
 
     Occupied Carriers, Pilot Carriers, Pilot Symbols, Sync Word 1, Sync Word 2: as in the stock block. Left empty, they are the 48 data carriers and 4 pilots of 802.11a, with the stock sync words. Both ends must agree.
 
-    The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps. The frames port gives every frame, failed ones too, as a PDU of its equalised symbols with its status and the reason for it.
+    The symbols and channel ports give a recent frame's equalised symbols and response, for the message inputs of Qt sinks. The counters port gives the frames found, delivered, failed, dropped and foreign, and the gaps. The frames port gives every frame, failed ones too, as a PDU of its equalised symbols with its status and the reason for it. The response port gives a recent frame's estimated channel in dB, with a row for each symbol, for a Time Raster Sink with as many columns as the FFT.
 
 file_format: 1

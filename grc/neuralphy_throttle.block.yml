@@ -37,12 +37,14 @@ asserts:
 
 templates:
     imports: from gnuradio import blocks
-    make: blocks.throttle(${type.size} * ${vlen}, ${samples_per_second})
+    make: |-
+        blocks.throttle(${type.size} * ${vlen}, ${samples_per_second})
+        self.${id}.set_max_noutput_items(max(1, int(${samples_per_second} / 20)))
     callbacks:
     - set_sample_rate(${samples_per_second})
 
 documentation: |-
-    GNU Radio's own blocks.throttle, for flowgraphs that must open on every release of 3.10. Later releases deprecate the Throttle that earlier ones have, and earlier ones lack its successor.
+    GNU Radio's own blocks.throttle, for flowgraphs that must open on every release of 3.10. Later releases deprecate the Throttle that earlier ones have, and earlier ones lack its successor. It passes at most a twentieth of a second at a time, so that plots move smoothly.
 
     Type and Vector Length: the items that pass.
 

@@ -25,7 +25,7 @@ use() {
   home=$(mktemp -d "$work/home.XXXX")
   env -i -C "$home" HOME="$home" PATH="$1/bin:/usr/bin:/bin" bash -euo pipefail -c '
     neuralphy demo
-    neuralphy grcc --run "$0/share/gnuradio/examples/neuralphy/loopback.grc" |
+    neuralphy grcc --run "$0/share/gnuradio/examples/neuralphy/1-symbols/loopback.grc" |
       grep -a "Hello from a learned link"' "$1"
 }
 

@@ -41,7 +41,7 @@ requirements:
 tests:
   - script:
       - neuralphy demo
-      - grcc -o . $CONDA_PREFIX/share/gnuradio/examples/neuralphy/loopback.grc
+      - grcc -o . $CONDA_PREFIX/share/gnuradio/examples/neuralphy/1-symbols/loopback.grc
       - python loopback.py
 
 about:

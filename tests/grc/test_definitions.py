@@ -104,7 +104,7 @@ def test_a_definition_matches_its_block(platform, name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", DEFINED)
 def test_the_documentation_tab_describes_exactly_the_fields_and_names_each_port(name):
     data = definition(name)
-    headings = re.findall(r"^([A-Z][^:.\n]*): ", data["documentation"].partition("\n")[2], re.M)
+    headings = re.findall(r"^([A-Z\d][^:.\n]*): ", data["documentation"].partition("\n")[2], re.M)
     described = [label for heading in headings for label in re.split(", | and ", heading)]
     assert sorted(described) == sorted(field["label"] for field in data["parameters"])
     ports = [*data.get("inputs", []), *data.get("outputs", [])]

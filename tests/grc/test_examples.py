@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -65,8 +66,9 @@ def test_the_command_lists_the_examples_and_copies_one_without_overwriting(tmp_p
 
 
 @pytest.mark.timeout(240)
-def test_the_examples_that_need_no_radio_run(compiled):
-    programs = [f"{path.stem}.py" for path in EXAMPLES if not path.stem.startswith("usrp_")]
+def test_the_examples_that_need_no_radio_run_and_fit_their_windows(compiled):
+    names = [path.stem for path in EXAMPLES if not path.stem.startswith(("usrp_", "ip_"))]
+    programs = [f"{name}.py" for name in names]
     environment = os.environ | {"XDG_CONFIG_HOME": str(compiled)}  # Qt saves window sizes.
     result = python(HERE / "run_examples.py", *programs, cwd=compiled, env=environment, timeout=220)
     assert result.code == 0, result.out + result.err
@@ -76,11 +78,36 @@ def test_the_examples_that_need_no_radio_run(compiled):
     assert all("wisdom" in line for line in errors), errors
 
 
+def test_tcp_crosses_the_ip_example_between_two_network_namespaces(compiled):
+    alone = ["unshare", "--map-root-user", "--net"]
+    if not (shutil.which("unshare") and shutil.which("ip")):
+        pytest.skip("needs unshare and ip")
+    if subprocess.run([*alone, "ip", "tuntap", "add", "mode", "tun"], timeout=20).returncode:
+        pytest.skip("needs a network namespace and /dev/net/tun")
+    command = [*alone, sys.executable, HERE / "run_ip_link.py", compiled / "ip_link.py"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    assert done.returncode == 0, done.stdout + done.stderr
+    there, back = map(int, done.stdout.rpartition("delivered")[2].split()[:2])
+    assert min(there, back) >= 50_000 / 1500
+
+
+def test_the_manual_lists_every_example_under_its_folder():
+    sections = (ROOT / "docs" / "examples.md").read_text().split("\n## ")[1:]
+    listed = {
+        f"{folder}/{name}.grc"
+        for section in sections
+        for folder in re.findall(r"`examples/([\w-]+)/`", section)
+        for cell in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+        for name in re.findall(r"\w+", cell)
+    }
+    assert listed == {f"{path.parent.name}/{path.name}" for path in EXAMPLES}
+
+
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="drawing GRC's canvas needs xvfb-run")
 def test_the_examples_open_with_no_error_and_a_tidy_canvas():
     environment = os.environ | {
         "GRC_BLOCKS_PATH": str(ROOT / "grc"),
-        "PYTHONPATH": str(HERE.parent),
+        "PYTHONPATH": os.pathsep.join([str(HERE.parent), os.environ.get("PYTHONPATH", "")]),
     }
     command = ["xvfb-run", "-a", sys.executable, HERE / "check_canvases.py", *EXAMPLES]
     done = subprocess.run(command, capture_output=True, text=True, timeout=100, env=environment)

@@ -1,10 +1,12 @@
 """Flowgraphs as GNU Radio Companion loads and draws them. Importing this needs a display."""
 
 import functools
+import itertools
 from unittest import mock
 
 import cairo
 import gi
+import numpy as np
 
 gi.require_version("Gtk", "3.0")
 gi.require_version("PangoCairo", "1.0")
@@ -12,6 +14,9 @@ gi.require_version("PangoCairo", "1.0")
 from gi.repository import Gtk  # noqa: E402
 from gnuradio import gr  # noqa: E402
 from gnuradio.grc.gui.Platform import Platform  # noqa: E402
+
+VISIBLE = 1370, 745
+"""The canvas in a window of 1600 by 1000, beside the block list and above the console."""
 
 
 @functools.cache
@@ -60,3 +65,36 @@ def boxes(flowgraph):
             *(max(extent[side] for extent in extents) for side in (2, 3)),
         )
     return found
+
+
+def wire(connection):
+    """Points along a connection, as GRC draws it, a few pixels apart."""
+    context = cairo.Context(cairo.ImageSurface(cairo.FORMAT_A8, 1, 1))
+    connection._make_path(context)
+    corners = np.array([point for _, point in context.copy_path_flat()]) + connection.coordinate
+    distance = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+    steps = np.arange(0, distance[-1], 3)
+    return np.stack([np.interp(steps, distance, axis) for axis in corners.T], axis=1)
+
+
+def faults(flowgraph):
+    """What is wrong with a flowgraph or its drawing, as lines of text."""
+    for element, message in flowgraph.iter_error_messages():
+        yield f"{element}: {message}"
+    yield from (f"{block.name} is deprecated" for block in flowgraph.blocks if block.deprecated)
+    extents = boxes(flowgraph)
+    for name, (left, top, right, bottom) in extents.items():
+        if min(left, top) < 0 or right > VISIBLE[0] or bottom > VISIBLE[1]:
+            yield f"{name} is out of sight"
+    for (name, a), (other, b) in itertools.combinations(extents.items(), 2):
+        if a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]:
+            yield f"{name} overlaps {other}"
+    for connection in flowgraph.connections:
+        points = wire(connection)
+        for block in flowgraph.blocks:
+            corner = np.array(block.coordinate)
+            body = *corner, *(corner + block._area[2:])
+            ends = connection.source_block, connection.sink_block
+            box = body if block in ends else extents[block.name]
+            if ((points > box[:2]) & (points < box[2:])).all(axis=1).any():
+                yield f"the wire from {ends[0].name} to {ends[1].name} runs behind {block.name}"

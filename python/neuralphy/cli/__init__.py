@@ -24,6 +24,7 @@ _SUMMARIES = {
     "entropy": "Measure the entropy or mutual information of samples.",
     "admission": "Learn admission control from traffic traces.",
     "reproduce": "Redraw the figures of Liu et al.",
+    "examples": "List the example flowgraphs, or copy one here.",
     "companion": "Start GNU Radio Companion with our blocks.",
     "grcc": "Compile a flowgraph that uses our blocks.",
     "doctor": "Check the installation, and say how to mend it.",

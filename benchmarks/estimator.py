@@ -1,6 +1,7 @@
 """The learned channel estimators against LMMSE and least squares."""
 
 import timeit
+from functools import partial
 
 import numpy as np
 from scipy.linalg import toeplitz
@@ -166,31 +167,37 @@ def flowgraphs(report):
                 blocks.vector_source_c(symbols.ravel().tolist(), True, 64),
             )
             chain = [make() for make in makers]
-            graph.connect(source, blocks.head(512, count), *chain, blocks.null_sink(512))
+            head = blocks.head(512, count)
+            for block in head, *chain:
+                block.set_min_output_buffer(0, 16_384)  # Ours ask for this, so stock gets it too.
+            graph.connect(source, head, *chain, blocks.null_sink(512))
             flowgraph_seconds(graph)
 
         return count * 80 / best_seconds(run, repeats=2) / 1e6
 
-    report.section("Blocks: frames of 2 + 10 symbols; the peer is the stock least-squares chain")
+    report.section("Blocks; the peer is the stock least-squares chain")
     words, rng = LAYOUT.sync_words.tolist(), np.random.default_rng(SEED)
-    frame = np.vstack([words, LAYOUT.pilots(10)])
-    frame[2:, np.array(OCCUPIED_CARRIERS[0]) + 32] = rng.choice([-1, 1], (10, 48))
-    y = frame * ENSEMBLE_E.responses(64, 20, rng)[:, None] + 0.1 * complex_normal(rng, (20, 12, 64))
-    bpsk = digital.constellation_bpsk().base()
+    bpsk, unit = digital.constellation_bpsk().base(), "million samples/s"
     dfe = digital.ofdm_equalizer_simpledfe(
         64, bpsk, OCCUPIED_CARRIERS, PILOT_CARRIERS, PILOT_SYMBOLS
     )
-    ours = (
-        lambda: neuralphy.blocks.channel_estimator(*words, 10),
-        lambda: neuralphy.blocks.equaliser("bpsk", fixed_frame_len=10),
-    )
-    stock = (
-        lambda: digital.ofdm_chanest_vcvc(*words, 10),
-        lambda: digital.ofdm_frame_equalizer_vcvc(dfe.base(), 16, "", False, 10),
-    )
-    unit = "million samples/s"
-    report.ratio("channel_estimator", rate(y, 360_000, ours[0]), rate(y, 360_000, stock[0]), unit)
-    report.ratio("with the equaliser", rate(y, 240_000, *ours), rate(y, 240_000, *stock), unit)
+    for length in 10, 60:
+        frame = np.vstack([words, LAYOUT.pilots(length)])
+        frame[2:, np.array(OCCUPIED_CARRIERS[0]) + 32] = rng.choice([-1, 1], (length, 48))
+        y = frame * ENSEMBLE_E.responses(64, 20, rng)[:, None]
+        y = y + 0.1 * complex_normal(rng, y.shape)
+        ours = (
+            partial(neuralphy.blocks.channel_estimator, *words, length),
+            partial(neuralphy.blocks.equaliser, "bpsk", fixed_frame_len=length),
+        )
+        stock = (
+            partial(digital.ofdm_chanest_vcvc, *words, length),
+            partial(digital.ofdm_frame_equalizer_vcvc, dfe.base(), 16, "", False, length),
+        )
+        rates = rate(y, 372_000, ours[0]), rate(y, 372_000, stock[0])
+        report.ratio(f"channel_estimator, 2 + {length} symbols", *rates, unit)
+        rates = rate(y, 372_000, *ours), rate(y, 372_000, *stock)
+        report.ratio(f"with the equaliser, 2 + {length} symbols", *rates, unit, at_least=1)
     report.value("comb_estimator", rate(y[:, 0] + 1, 40_000, neuralphy.blocks.comb_estimator), unit)
 
 

@@ -187,6 +187,14 @@ def stock_frame(report):
         report.value(f"without {stage}", 100 * link.loss(link.delivered(without=stage), 30), "%")
 
 
+def fixed_pilots(report):
+    report.section("Version 1 frames, convolutional 1/2: the SNR for 10% loss, on 150 packets")
+    format = FrameFormat(modem="qam-16", code="1/2")
+    for doppler in 0.005, 0.02:
+        snr = MovingLink(doppler, 150, format=format).needs(16, 2)
+        report.value(f"16-QAM, Doppler {doppler}", snr, "dB")
+
+
 def speed(report):
     report.section("ofdm_rx at Doppler 0.02 and 12.6 dB; the peer is stock on link L")
     make = functools.partial(neuralphy.blocks.ofdm_rx, **LINK_M)
@@ -195,4 +203,4 @@ def speed(report):
 
 
 if __name__ == "__main__":
-    main(sensitivity, learning, antennas, others, gnuradio, stock_frame, speed)
+    main(sensitivity, learning, antennas, others, gnuradio, stock_frame, fixed_pilots, speed)

@@ -12,10 +12,11 @@ from gnuradio import gr
 from neuralphy.arrays import Array, phasors
 from neuralphy.blas import one_thread
 from neuralphy.blocks.estimation import (
-    BUFFER_SAMPLES,
     CARRIER_OFFSET,
     NOISE,
     TAPS,
+    add_tags,
+    buffer_items,
     taps_of,
     taps_values,
 )
@@ -32,7 +33,7 @@ from neuralphy.ofdm.layout import (
     CarrierSets,
     PilotSets,
 )
-from neuralphy.stock.outbox import Outbox, Tag
+from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import Block
 
 _Tags: TypeAlias = dict[Any, dict[int, Any]]  # Values by key and place. Keys are interned.
@@ -86,7 +87,7 @@ class equaliser(Block):
         fixed_frame_len: int = 0,
     ) -> None:
         cells = Allocation(fft_len, cp_len, occupied_carriers, pilot_carriers, pilot_symbols)
-        size, items = cells.fft_len, BUFFER_SAMPLES // cells.fft_len
+        size, items = cells.fft_len, buffer_items(cells.fft_len)
         outputs = gr.py_io_signature(1, 2, [(np.complex64, size), (np.float32, size)])
         super().__init__(
             "neuralphy_equaliser",
@@ -104,6 +105,7 @@ class equaliser(Block):
         used = cells.used if len(cells.used) > 1 else np.arange(size)
         self._least_squares = LeastSquares(Grid(size, used - size // 2))
         self._arriving: _Batch | None = None
+        self._needed = 1
         self._last_taps, self._expects_taps = taps_values(np.ones((1, size)))[0], False
         self._symbols, self._noise = Outbox(self), Outbox(self, 1)
         self.set_modem(modem)
@@ -115,13 +117,13 @@ class equaliser(Block):
         self._points, self.modem = plane_points(resolved), resolved
 
     def begin_stream(self) -> None:
-        self._arriving = None
+        self._arriving, self._needed = None, 1
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         if self._symbols.size:
             return [0]
         batch = self._arriving
-        return [min(batch.length - batch.done, STRETCH) if batch else 1]
+        return [min(batch.length - batch.done, STRETCH) if batch else self._needed]
 
     @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
@@ -134,44 +136,48 @@ class equaliser(Block):
     def _take(self, symbols: Array, wants_noise: bool) -> int:
         """Equalise whole stretches, so that the result is the same however the input arrives."""
         read, found = self.nitems_read(0), defaultdict[Any, dict[int, Any]](dict)
-        passed, length_key = [], self._length_key
+        passed, length_key, self._needed = [], self._length_key, 1
         for tag in self.get_tags_in_range(0, read, read + len(symbols)):
             place, key = tag.offset - read, tag.key
             found[key][place] = tag.value
             if key is not TAPS and key is not length_key:
-                passed.append((place, tag))
+                passed.append(tag)
         if not self._arriving and (skipped := self._remnant(found, len(symbols))):
             return skipped
 
         out = np.empty_like(symbols), np.empty(symbols.shape, np.float32) if wants_noise else None
-        tags: list[Tag] = []
-        taken = self._carry_on(symbols, 0, out, tags)
+        taken = self._carry_on(symbols, 0, out)
         if not self._arriving and taken < len(symbols):
-            taken = self._new_frames(self._starts(found, taken, len(symbols)), symbols, out, tags)
+            taken = self._new_frames(self._starts(found, taken, len(symbols)), symbols, out)
 
         # The two counts are equal, unless a remnant was skipped.
         shift, add_tag = self.nitems_written(0) - read, self.gateway.add_item_tag
-        for place, tag in passed:
-            if place < taken:
+        for tag in passed:
+            if tag.offset < read + taken:
                 if shift:
                     tag.offset += shift
                 add_tag(0, tag)
-        self._symbols.add(out[0][:taken], tags)
+        self._symbols.add(out[0][:taken])
         if out[1] is not None:
             self._noise.add(out[1][:taken])
         return taken
 
-    def _new_frames(self, starts: _Starts, symbols: Array, out: _Outputs, tags: list[Tag]) -> int:
+    def _new_frames(self, starts: _Starts, symbols: Array, out: _Outputs) -> int:
         """Equalise frames that follow each other, and return how far. The last may be cut."""
         whole = np.count_nonzero(starts.places + starts.lengths <= len(symbols))
         for length, rows in groups(starts.lengths[:whole].tolist()):
             for part in slices(len(rows), length * symbols.shape[1]):
                 batch, places = self._begin(starts, rows[part]), starts.places[rows[part]]
-                self._equalise(batch, symbols, places, length, out, tags)
+                self._equalise(batch, symbols, places, length, out)
         if whole == len(starts.places):
             return len(symbols)
+        # A batch of one is slow, so a short frame waits until it is whole.
+        place = int(starts.places[-1])
+        if len(symbols) - place < STRETCH:
+            self._needed = min(int(starts.lengths[-1]), STRETCH)
+            return place
         self._arriving = self._begin(starts, np.array([whole]))
-        return self._carry_on(symbols, int(starts.places[-1]), out, tags)
+        return self._carry_on(symbols, place, out)
 
     def _remnant(self, found: _Tags, available: int) -> int:
         """After a restart, how many items are left of a frame whose start was lost."""
@@ -212,7 +218,7 @@ class equaliser(Block):
         equaliser = Equaliser(self._allocation, self._points, taps, n0, self._skipped)
         return _Batch(equaliser, starts.offsets[rows], int(starts.lengths[rows[0]]))
 
-    def _carry_on(self, symbols: Array, place: int, out: _Outputs, tags: list[Tag]) -> int:
+    def _carry_on(self, symbols: Array, place: int, out: _Outputs) -> int:
         """Equalise what has come of the arriving frame from `place` on. Returns where that ends."""
         if not (batch := self._arriving):
             return place
@@ -220,19 +226,13 @@ class equaliser(Block):
         if count > available:
             count = available - available % STRETCH
         if count:
-            self._equalise(batch, symbols, np.array([place]), count, out, tags)
+            self._equalise(batch, symbols, np.array([place]), count, out)
         if batch.done == batch.length:
             self._arriving = None
         return place + count
 
     def _equalise(
-        self,
-        batch: _Batch,
-        symbols: Array,
-        places: Array,
-        count: int,
-        out: _Outputs,
-        tags: list[Tag],
+        self, batch: _Batch, symbols: Array, places: Array, count: int, out: _Outputs
     ) -> None:
         """The next `count` symbols of each frame, which lie at `places` in `symbols` and `out`."""
         items, size = places[:, None] + np.arange(count), self._allocation.fft_len
@@ -247,12 +247,18 @@ class equaliser(Block):
         first = count if batch.done else min(count, STRETCH)
         out[0][items[:, :first]] = equaliser.process(rows[:, :first])
         if not batch.done:
+            firsts = (self.nitems_written(0) + places).tolist()
             if self._length_key is not None:
-                length = pmt.from_long(batch.length)
-                tags += [(place, self._length_key, length) for place in places.tolist()]
+                add_tags(
+                    self, firsts, self._length_key, [pmt.from_long(batch.length)] * len(firsts)
+                )
             if self._propagate:
-                taps = taps_values(equaliser.channel * phasors(turns * batch.length))
-                tags += zip(places.tolist(), itertools.repeat(TAPS), taps)
+                add_tags(
+                    self,
+                    firsts,
+                    TAPS,
+                    taps_values(equaliser.channel * phasors(turns * batch.length)),
+                )
         if first < count:
             out[0][items[:, first:]] = equaliser.process(rows[:, first:])
         if out[1] is not None:

@@ -16,13 +16,25 @@ from neuralphy.ofdm.estimators import METHODS, EstimatorLike, estimator_for
 from neuralphy.ofdm.estimators.noise_tracker import NoiseTracker
 from neuralphy.ofdm.estimators.preamble import Preamble, known_symbols
 from neuralphy.ofdm.grid import Grid
-from neuralphy.stock.outbox import Outbox, Tag
+from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import WORK_CALLED_PRODUCE, Block
 
 TAPS = pmt.intern("ofdm_sync_chan_taps")
 CARRIER_OFFSET = pmt.intern("ofdm_sync_carr_offset")
 NOISE = pmt.intern("ofdm_sync_noise")
 BUFFER_SAMPLES = 1 << 18
+
+
+def buffer_items(fft_len: int) -> int:
+    """Two Python blocks in a row take turns at the interpreter's lock, so turns must be long."""
+    return min(4 * BUFFER_SAMPLES // fft_len, 1 << 14)
+
+
+def add_tags(block: Block, items: list[int], key: Any, values: Iterable[Any]) -> None:
+    """Tag some items of the first output, which may still be in an outbox."""
+    add, no_source = block.gateway.add_item_tag, pmt.PMT_F
+    for item, value in zip(items, values, strict=False):
+        add(0, item, key, value, no_source)
 
 
 def taps_values(taps: Array) -> list[Any]:
@@ -48,7 +60,7 @@ class EstimatorBlock(Block):
     def __init__(
         self, name: str, grid: Grid, method: EstimatorLike, n0: float | None, cp_len: int | None
     ) -> None:
-        vector, items = (np.complex64, grid.fft_len), BUFFER_SAMPLES // grid.fft_len
+        vector, items = (np.complex64, grid.fft_len), buffer_items(grid.fft_len)
         outputs = gr.py_io_signature(1, 2, [vector, vector])
         super().__init__(name, [vector], outputs, input_items=items, output_items=items)
         self.grid, self._cp_len = grid, cp_len
@@ -131,18 +143,11 @@ class channel_estimator(EstimatorBlock):
 
         starts = np.arange(-first % period, count, period)
         taps, offsets, noise = self._estimate(symbols[starts[:, None] + np.arange(words)])
-        values = {offset: pmt.from_long(offset) for offset in set(offsets.tolist())}
-        tags: list[Tag] = []
-        for place, row, offset, level in zip(
-            places[starts].tolist(),
-            taps_values(taps),
-            offsets.tolist(),
-            noise.tolist(),
-            strict=True,
-        ):
-            tags += (place, CARRIER_OFFSET, values[offset]), (place, TAPS, row)
-            tags.append((place, NOISE, pmt.from_double(level)))
-        self._symbols.add(symbols[:count].compress(is_data, axis=0), tags)
+        firsts = (self.nitems_written(0) + places[starts]).tolist()
+        add_tags(self, firsts, CARRIER_OFFSET, map(pmt.from_long, offsets.tolist()))
+        add_tags(self, firsts, TAPS, taps_values(taps))
+        add_tags(self, firsts, NOISE, map(pmt.from_double, noise.tolist()))
+        self._symbols.add(symbols[:count].compress(is_data, axis=0))
         if wants_taps:
             self._taps.add(taps)
         self._place = (first + count) % period

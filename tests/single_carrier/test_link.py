@@ -187,6 +187,24 @@ def test_noise_silence_tones_and_nan_hold_no_frame():
     assert receiver.counters.found == 1
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_damage_spoils_only_its_own_frames(seed):
+    rng = np.random.default_rng(seed)
+    modem = rng.choice(["bpsk", "qam-16", "gs-256", "ae-7-4"])
+    format, antennas = FrameFormat(str(modem), str(rng.choice(CODES))), int(rng.choice([1, 1, 3]))
+    bursts = Transmitter(format).bursts([*payloads(6, (1, 120), seed), b"whole"])
+    for burst in bursts[:-1]:
+        start = rng.integers(len(burst))
+        part = burst[start : start + int(10 ** rng.uniform(0, 4))]
+        part[:] = [0, np.nan, 50, 1e4 * part, 1e-4 * part, -part, part[::-1]][rng.integers(7)]
+    samples = np.concatenate([np.pad(burst, (0, 2000)) for burst in bursts])
+    samples = np.tile(samples * 10 ** rng.uniform(-12, 7), (antennas, 1))
+    receiver = Receiver(format, antennas=antennas, keep_symbols=True)
+    assert receiver.process(samples)[-1].payload == b"whole"
+    assert all(np.isfinite(frame.symbols).all() for frame in receiver.frames)
+
+
 def clipped(samples):
     return samples.real.clip(-0.3, 0.3) + 1j * samples.imag.clip(-0.3, 0.3)
 

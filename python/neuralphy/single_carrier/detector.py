@@ -112,8 +112,10 @@ def _spectra(history: History, starts: Array, band: Band) -> Array:
     means = segments @ np.full(_SEGMENT, 1 / _SEGMENT, np.complex64)
     firsts = starts[:, None, None] + np.arange(0, band.samples, _SEGMENT * rate)
     exists = (firsts >= 0) & (firsts + _SEGMENT * rate <= history.end)
-    weights = exists / (energy(segments - means[..., None]).astype(np.float64) + TINY)
-    dc = (weights * means).sum(axis=-1) / (weights.sum(axis=-1) + TINY)
+    spreads = energy(segments - means[..., None]).astype(np.float64)
+    # A stuck converter or a filled gap is quiet too, but says nothing of the DC around it.
+    weights = exists * ((spreads > _RESOLUTION * power(means)) / (spreads + TINY) + TINY)
+    dc = (weights * means).sum(axis=-1) / (weights.sum(axis=-1) + TINY**2)
     for row, start in enumerate(starts.tolist()):
         blocks[row, :, : max(-start, 0)] = blocks[row, :, history.end - start :] = dc[row, :, None]
     spectra = band.filtered(blocks)

@@ -58,8 +58,9 @@ class Payload(Burst):
         z -= self._spurs
 
         n0 = self._known_noise(power(z - known) / self._scales)
-        self._has_moved = (at_head < _MOST_NOISE) & (n0 > _MOVED * at_head)
-        level = _dot(power(z) - n0[:, None] * self._scales, self._is_data) / self._cells
+        at_data = n0 * _dot(self._scales, self._is_data) / self._cells
+        self._has_moved = (at_head < _MOST_NOISE) & (at_data > _MOVED * at_head)
+        level = _dot(power(z), self._is_data) / self._cells - at_data
         factor = _gain_correction(level, mode, self._cells, n0, self._is_known.sum(axis=1))[:, None]
         self._correction *= factor
         self._publish(z * factor, n0)
@@ -94,11 +95,12 @@ class Payload(Burst):
         work = max(self._mode.points.size, 64) * self._width
         if "decisions" not in self._stages or not len(rows) or work > _MOST_DISTANCES:
             return None
-        channel, y = self.channel[rows], self._derotated()[rows]
+        # Antennas fade apart, and the phase of their stale sum then says nothing about any of them.
+        y = (self._y if self._y.shape[1] > 1 else self._derotated())[rows]
+        channel = self.channel[rows]
+        inputs = equalise(y, channel), mixed(channel.whitener, y)
         frame = self._known[rows], self._is_data[rows], self._mode.points.ravel()
-        return rows, Adapted(
-            self, rows, self._layout, equalise(y, channel), mixed(channel.whitener, y), *frame
-        )
+        return rows, Adapted(self, rows, self._layout, *inputs, *frame)
 
     def _derotated(self) -> Array:
         """`y` without the tracked phase."""

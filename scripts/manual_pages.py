@@ -1,0 +1,102 @@
+"""MkDocs hooks that add the pages which docs/ does not hold: the README, the commands, the API."""
+
+import importlib
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import griffe
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+
+from neuralphy import cli
+
+ROOT = Path(__file__).resolve().parents[1]
+ROOT_PAGES = {
+    "index.md": "README.md",
+    "CHANGELOG.md": "CHANGELOG.md",
+    "CONTRIBUTING.md": "CONTRIBUTING.md",
+    "LICENSE": "LICENSE",
+}
+
+
+def public_names() -> dict[str, list[str]]:
+    """What each package exports. A package with no `__all__` is not public."""
+    source = ROOT / "python"
+    folders = sorted(path.parent.relative_to(source) for path in source.rglob("__init__.py"))
+    packages = (importlib.import_module(".".join(folder.parts)) for folder in folders)
+    names = {"neuralphy": ["load", "from_torch", "from_onnx"], "neuralphy.errors": ["InputError"]}
+    return names | {p.__name__: p.__all__ for p in packages if hasattr(p, "__all__")}
+
+
+def api_pages() -> dict[str, str]:
+    """A page for each package. An object is described under the first name that it is given."""
+    pages, described = {}, set()
+    for package, names in public_names().items():
+        module, sections, links = importlib.import_module(package), [], []
+        for name in names:
+            value = inspect.unwrap(getattr(module, name))
+            if not (inspect.isclass(value) or inspect.isfunction(value)):
+                continue
+            # Packages import lazily, which hides an object's home from mkdocstrings.
+            home = f"{value.__module__}.{value.__qualname__}"
+            if home in described:
+                links.append(f"[{name}][{home}]")
+            elif home.startswith("neuralphy."):
+                described.add(home)
+                options = f"heading: {package}.{name}, toc_label: {name}"
+                sections.append(f"::: {home}\n    options: {{{options}}}")
+        if sections:
+            also = f"It also exports {', '.join(links)}." if links else ""
+            pages[package] = "\n\n".join([f"# {package}", fenced(module.__doc__), also, *sections])
+    return pages
+
+
+def command_sections(context: click.Context) -> Iterator[str]:
+    command = context.command
+    yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            child = command.get_command(context, name)
+            yield from command_sections(click.Context(child, context, name))
+
+
+def fenced(docstring: str) -> str:
+    """With its doctests marked as code, which Markdown would take for quotations."""
+    return re.sub(
+        r"^>>> (?:.+\n?)+", lambda m: f"```pycon\n{m[0].rstrip()}\n```\n", docstring, flags=re.M
+    )
+
+
+class FencedExamples(griffe.Extension):
+    def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
+        if obj.docstring:
+            obj.docstring.value = fenced(obj.docstring.value)
+
+
+def on_files(files: Files, config: MkDocsConfig) -> Files:
+    def add(path: str, text: str) -> str:
+        files.append(File.generated(config, path, content=text))
+        return path
+
+    for page, source in ROOT_PAGES.items():
+        add(page, (ROOT / source).read_text().replace("](docs/", "]("))
+    context = click.Context(cli.command, None, "neuralphy", terminal_width=96, show_default=True)
+    commands = add("commands.md", "\n\n".join(["# Commands", *command_sections(context)]))
+    api = [{name: add(f"api/{name}.md", text)} for name, text in api_pages().items()]
+
+    tabs = {title: entries for tab in config.nav for title, entries in tab.items()}
+    tabs["Reference"][1:1] = [commands]
+    tabs["Reference"].append({"Python": api})
+    tabs["Benchmarks"] += sorted(f.src_uri for f in files if f.src_uri.startswith("benchmarks/"))
+    return files
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    """Links to the top of the checkout lead to the copies of its pages."""
+    for page, source in ROOT_PAGES.items():
+        markdown = markdown.replace(f"../{source}", page)
+    return markdown

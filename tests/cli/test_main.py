@@ -38,7 +38,8 @@ def test_doctor_tells_what_works_from_what_is_broken(tmp_path):
     # Stand-ins for the slow imports: one that is broken, and one that may be absent.
     for module in ("torch", "distributed"):
         (tmp_path / f"{module}.py").write_text("raise ImportError('spoiled')")
-    result = python("-m", "neuralphy", "doctor", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    result = python("-m", "neuralphy", "doctor", env=os.environ | {"PYTHONPATH": path})
     lines = [line.split() for line in result.out.splitlines()]
     assert result.code == 1
     assert [line[1] for line in lines if line[0] == "BROKEN"] == ["torch"]

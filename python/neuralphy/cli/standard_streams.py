@@ -67,6 +67,8 @@ def separated() -> Iterator[None]:
 
 
 class _ClosedInput(io.RawIOBase):
+    name = "<stdin>"
+
     def readable(self) -> bool:
         return True
 

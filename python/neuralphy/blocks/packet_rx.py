@@ -21,7 +21,7 @@ from neuralphy.stock.runtime import Block
 _BATCH_SAMPLES = 1 << 20
 _OUTPUT_BYTES = 1 << 18  # A tagged-stream block downstream needs a whole packet in the buffer.
 _SHOWN_SYMBOLS = 1024
-_PORTS = "pdus", "symbols", "channel", "counters", "frames"
+_PORTS = "pdus", "symbols", "channel", "counters", "frames", "response"
 _RX_TIME, _RX_RATE, _RX_SAMPLE, _RX_MODEM, _RX_CODE = map(
     pmt.intern, ("rx_time", "rx_rate", "rx_sample", "rx_modem", "rx_code")
 )
@@ -42,7 +42,8 @@ class PacketReceiver(Block):
 
     "frames" gives every frame that is found, as a PDU of its equalised symbols, with `status` and
     `reason` too. "symbols" and "channel" give a recent frame's as complex PDUs for Qt sinks, and
-    "counters" gives a dictionary whenever a count changes.
+    "counters" gives a dictionary whenever a count changes. "response" gives a recent OFDM frame's
+    estimated channel in dB, as a PDU of floats with a row for each symbol.
 
     `adapt` ("gaussian" or "elm") makes the demapper learn from packets that pass their CRC, and
     adds the ports "save" and "learning". See `adaptive_demapper` for `save_path`, `force`, `seed`.
@@ -125,7 +126,9 @@ class PacketReceiver(Block):
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not self._outbox.size:
             receiver, arrived = self.receiver, min(map(len, inputs))
-            is_observed = self.observers or self.frame_observers or "frames" in self._heard
+            is_observed = (
+                self.observers or self.frame_observers or {"frames", "response"} & self._heard
+            )
             receiver.keep_symbols = self._keeps_symbols or bool(is_observed)
             count = min(arrived, self._batch)
             frames = self._receive([samples[:count] for samples in inputs])
@@ -170,6 +173,8 @@ class PacketReceiver(Block):
                 self.log.info(f"{len(packet.payload)} bytes: {text}")
         if "frames" in self._heard:
             self._show_frames(frames)
+        if "response" in self._heard:
+            self._show_response(frames)
         for observers, results in (self.observers, packets), (self.frame_observers, frames):
             for observer in observers if results else ():
                 observer(results)
@@ -190,6 +195,12 @@ class PacketReceiver(Block):
         for row, frame in enumerate(frames):
             symbols = np.zeros(0) if frame.symbols is None else frame.symbols.ravel()
             self._send["frames"](samples_pdu(symbols, dictionary(_row(figures, row))))
+
+    def _show_response(self, frames: list[Frame]) -> None:
+        for response in [frame.response for frame in frames if frame.response is not None][-1:]:
+            levels = 10 * np.log10(np.square(np.abs(response)).mean(axis=0).ravel() + 1e-6)
+            vector = pmt.init_f32vector(len(levels), levels.tolist())
+            self._send["response"](pmt.cons(pmt.make_dict(), vector))
 
     def _figures(self, frames: list[Frame]) -> _Figures:
         whole, real = pmt.from_long, pmt.from_double

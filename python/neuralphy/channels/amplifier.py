@@ -186,5 +186,5 @@ def measured_amplifier(path: str) -> AmplifierModel:
 
 def band_limited_noise(rng: np.random.Generator, count: int, band: float) -> Array:
     """What amplifiers are tested with: Gaussian, of unit power, within ±`band` cycles a sample."""
-    noise = np.fft.ifft(complex_normal(rng, (count,)) * (np.abs(np.fft.fftfreq(count)) <= band))
+    noise = np.fft.ifft(complex_normal(rng, (count,)) * (np.abs(np.fft.fftfreq(count, 1)) <= band))
     return (noise / noise.std()).astype(np.complex64)

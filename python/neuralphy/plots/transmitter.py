@@ -1,6 +1,7 @@
 """A single-carrier transmitter through its amplifier, before training and after."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -51,7 +52,7 @@ def draw(
     ).x
     signals = {_BEFORE: (plain, undistorted(level)), modem.name: (wanted / wanted.std(), after)}
 
-    top = ["before", "after", "spectrum"]
+    top: list[Any] = ["before", "after", "spectrum"]
     if needed_snr_db:
         figure = new_figure(12.5, 6.2)
         upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[1, 2.4]).flat

@@ -70,9 +70,9 @@ def invert(
 
     cascade, largest = trained.export(), measurement.largest_input
     result = CascadePredistorter(scaled(cascade, largest, largest), largest)
-    wanted = REPORTED_LEVEL * measurement.x
+    x = REPORTED_LEVEL * measurement.x
     goal, before, after = (
-        v[MARGIN:-MARGIN] for v in (wanted, found.cascade(wanted), found.cascade(cascade(wanted)))
+        v[MARGIN:-MARGIN] for v in (x, found.cascade(x), found.cascade(cascade(x)))
     )
     result.quality = {
         "gain": measurement.largest_output / largest,

@@ -132,7 +132,7 @@ class _NeuralBranch:
 
 def _trainable(network: Network) -> nn.Sequential:
     module = dense(network.widths, nn.Tanh)
-    for linear, layer in zip(module[::2], network.layers, strict=True):
+    for linear, layer in zip(list(module)[::2], network.layers, strict=True):
         weights = {"weight": torch.tensor(layer.weight), "bias": torch.tensor(layer.bias)}
         linear.load_state_dict(weights)
     return module

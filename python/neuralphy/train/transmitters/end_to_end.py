@@ -11,7 +11,7 @@ from neuralphy.arrays import Seed
 from neuralphy.channels.amplifier import AmplifierModel
 from neuralphy.coding import CODES, LDPC_CODES, code_rate
 from neuralphy.errors import InputError, finite, integer, one_of
-from neuralphy.models.cascade import Branch, Cascade
+from neuralphy.models.cascade import Branch, Cascade, NeuralBranch
 from neuralphy.modem import qam
 from neuralphy.modem.base import bits_for
 from neuralphy.modem.search.limits import checked_peak
@@ -116,8 +116,8 @@ class TransmitterTraining:
     @property
     def amplifier(self) -> AmplifierModel:
         """The link without its noise, delay and offsets, and with a saturated output of 1."""
-        sections = [[Branch([1 / self._peak])], *self._survey.model.sections]
-        return AmplifierModel(Cascade(sections), self._peak, 1.0)
+        cascade = Cascade([[Branch([1 / self._peak])], *self._survey.model.sections])
+        return AmplifierModel(cascade, self._peak, 1.0)
 
     def rivals(self) -> dict[str, TrainedTransmitter]:
         """The two classical transmitters, by what they are."""
@@ -201,8 +201,8 @@ class TransmitterTraining:
     @torch.no_grad()
     def _modem(self, design: Design) -> TrainedTransmitter:
         sections = design.predistorter.export().sections
-        sections[0] = [_times(branch, design.level[0].exp().item()) for branch in sections[0]]
-        sections[-1] = [_times(branch, self._peak) for branch in sections[-1]]
+        sections[0] = _times(sections[0], design.level[0].exp().item())
+        sections[-1] = _times(sections[-1], self._peak)
         return TrainedTransmitter(
             design.constellation().numpy(),
             CascadePredistorter(Cascade(sections), self._peak),
@@ -212,8 +212,11 @@ class TransmitterTraining:
         )
 
 
-def _times(branch: Branch, gain: float) -> Branch:
-    return Branch(gain * branch.taps, branch.curve, branch.lag)
+def _times(section: list[Branch | NeuralBranch], gain: float) -> list[Branch | NeuralBranch]:
+    """A section of one branch, with a gain folded into its filter so that it costs no time."""
+    (branch,) = section
+    assert isinstance(branch, Branch)
+    return [Branch(gain * branch.taps, branch.curve, branch.lag)]
 
 
 def _share_made_up(code: str) -> float:

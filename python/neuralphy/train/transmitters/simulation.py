@@ -84,7 +84,7 @@ class Simulation:
         length = SYMBOLS * self._rate
         taps = np.roll(np.pad(pulse.taps, (0, length - len(pulse.taps))), -pulse.delay)
         self._response = tensor(np.fft.fft(taps))
-        frequencies = np.abs(np.fft.fftfreq(length))
+        frequencies = np.abs(np.fft.fftfreq(length, 1))
         gains, beyond = (
             np.abs(np.fft.fft(output_filter, length)) ** 2,
             frequencies > pulse.band_edge,

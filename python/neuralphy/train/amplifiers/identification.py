@@ -85,13 +85,14 @@ def amplifier(x: ArrayLike, y: ArrayLike) -> AmplifierModel:
     return Measurement(x, y).model()
 
 
-def identify(x: Array, y: Array, used: Array) -> Identified:
+def identify(x: Array, y: Array, used: Array, reach: int = 4) -> Identified:
     """A Wiener-Hammerstein model, with a memory polynomial beside its curve if that helps.
 
-    Only the outputs that `used` marks are fitted.
+    Only the outputs that `used` marks are fitted. `reach` is that of the first filter, and the
+    default is all that a signal of a quarter of the band can show.
     """
     held = used & (np.arange(len(x)) // _RUN % _ONE_IN == 1)
-    classical = WienerHammerstein.fit(x, y, used & ~held)
+    classical = WienerHammerstein.fit(x, y, used & ~held, reach)
     u, left = filtered(x, classical.before), y - classical(x)
     polynomial = MemoryPolynomial(u)
     trials = dict(zip(_RIDGES, polynomial.fits(left, used & ~held, _RIDGES), strict=True))

@@ -10,10 +10,10 @@ from scipy import linalg, signal
 from neuralphy.arrays import Array
 from neuralphy.models.cascade import Branch, Curve
 
-_BEFORE, _AFTER = 4, 32  # Taps on either side of the middle one.
+_AFTER = 32  # Taps on either side of the middle one.
 _KNOTS = 28
 _MOST_ITERATIONS = 12
-_FLATNESS = 5e-5
+_FLATNESS = 3e-4
 _ELSEWHERE = 0.03  # The weight of the frequencies at which an inverse filter meets no signal.
 
 
@@ -32,15 +32,16 @@ class WienerHammerstein:
         return filtered(_bent(self.curve, filtered(x, self.before)), self.after)
 
     @classmethod
-    def fit(cls, x: Array, y: Array, used: Array) -> "WienerHammerstein":
+    def fit(cls, x: Array, y: Array, used: Array, reach: int) -> "WienerHammerstein":
         """The least-squares fit to the samples that `used` marks, by Levenberg and Marquardt.
 
-        The filter ahead of the curve is kept only if it explains more than noise would.
+        The filter ahead of the curve has `reach` taps on either side of its middle one. It is kept
+        only if it explains more than noise would.
         """
         knots = _knots(np.abs(x))
         values = least_squares(_hats(x, knots)[used], y[used])
         plain = cls(np.ones(1), Curve(knots, values), impulse(_AFTER)).refined(x, y, used)
-        whole = cls(impulse(_BEFORE), plain.curve, plain.after).refined(x, y, used)
+        whole = cls(impulse(reach), plain.curve, plain.after).refined(x, y, used)
         errors = [np.sum(np.abs(y - model(x))[used] ** 2) for model in (plain, whole)]
         return whole if errors[1] < errors[0] * (0.995 - 40 / used.sum()) else plain
 

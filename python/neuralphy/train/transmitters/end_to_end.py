@@ -34,6 +34,7 @@ _MOST_POINTS = 1024
 _MOST_SAMPLES_PER_SYMBOL = 16
 # One packet's spectrum differs from the mean by about this much.
 _SPECTRUM_MARGIN_DB = 0.3
+_SLIGHT_SURPRISE = 1.05
 _JUDGED_SYMBOLS = 1 << 15
 
 
@@ -54,8 +55,8 @@ def transmitter(
     """The `m` points, the predistorter and the level with which `code` needs the least SNR.
 
     `link(x)` returns as many complex samples as it is given, with noise and an unknown delay,
-    gain, phase and carrier offset. It is called three times, with at most `samples` in all, and
-    with no I or Q beyond `peak`. At most `out_of_band_db` of its output will lie beyond the band
+    gain, phase and carrier offset. It is called up to four times, with at most `samples` in all,
+    and no I or Q beyond `peak`. At most `out_of_band_db` of its output will lie beyond the band
     of the pulse, ±(1 + rolloff) / (2·samples_per_symbol) cycles a sample.
 
     As the modem of a single-carrier format, the result makes `Transmitter`'s samples the link's
@@ -105,8 +106,7 @@ class TransmitterTraining:
         self._train(optimiser, self._rates(design), steps // 4 + 1, within(progress, 0.1, 0.3))
         survey.refine(self._modem(design))
         self._train(optimiser, self._rates(design), steps - steps // 4, within(progress, 0.4, 0.9))
-        surprise = survey.check(self._modem(design))
-        modem = self._finished(optimiser, surprise)
+        modem = self._finished(optimiser, self._surprise(optimiser))
         modem.quality |= {"link_snr_db": survey.snr_db, "samples_sent": survey.samples_sent}
         if (short := modem.quality["needed_snr_db"] - survey.snr_db) > 1:
             _log.warning("the link has %.1f dB less SNR than %s needs", short, modem.name)
@@ -176,6 +176,21 @@ class TransmitterTraining:
         with training():
             optimiser.back_off(link, 4096, 1.5 * self._goal.out_of_band)
             optimiser.train(link, rates, steps, progress)
+
+    def _surprise(self, optimiser: Optimiser) -> float:
+        """How many times its model's share the link spills, at the level that meets the limit.
+
+        What a model misses falls more slowly with the level than clipping does. So a real surprise
+        is measured again at a lower level, and the two are extrapolated in decibels.
+        """
+        first = self._survey.check(self._modem(optimiser.design))
+        if first < _SLIGHT_SURPRISE:
+            return first
+        with training():
+            optimiser.back_off(self._simulation(), _JUDGED_SYMBOLS, self._goal.out_of_band / first)
+        growth = max(self._survey.check(self._modem(optimiser.design)) / first, 1.0)
+        slope = max(1 - math.log(growth) / math.log(first), 0.3)
+        return first * growth ** (1 / slope)
 
     def _finished(self, optimiser: Optimiser, surprise: float) -> TrainedTransmitter:
         """The modem, within the limit on a link that spills `surprise` times its model's share."""

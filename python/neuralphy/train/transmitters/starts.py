@@ -47,7 +47,8 @@ def classical_predistorter(model: WienerHammerstein, shaped: Array) -> Cascade:
     bent = 0.7 * shaped * inverse.gains(0.7 * np.abs(shaped))
     equaliser = inverse_filter(model.after, 32, shaped)
     equaliser *= np.linalg.norm(shaped) / np.linalg.norm(Branch(equaliser)(shaped, None))
-    return Cascade([[Branch(equaliser)], [Branch(inverse_filter(model.before, 8, bent), inverse)]])
+    last = inverse_filter(model.before, max(len(model.before) - 1, 8), bent)
+    return Cascade([[Branch(equaliser)], [Branch(last, inverse)]])
 
 
 def with_peak_canceller(predistorter: Cascade, pulse: Pulse) -> Cascade:

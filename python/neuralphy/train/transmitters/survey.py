@@ -20,13 +20,14 @@ from neuralphy.train.transmitters.sounding import Capture, Response, check_noise
 FEWEST_SAMPLES = 200_000
 
 _PERIOD = 8192
-_EXPLORING, _REFINING, _CHECKING = 0.25, 0.45, 0.3
+_EXPLORING, _REFINING, _CHECKING = 0.25, 0.41, 0.17
+_INPUT_MEMORY = 8
 _DITHER = 0.05
 _WORST_MODEL_DB = -15.0
 
 
 class Survey:
-    """Spends a budget of samples on three probes, and keeps a model of the amplifier.
+    """Spends a budget of samples on up to four probes, and keeps a model of the amplifier.
 
     `model` takes samples in units of the peak, and its saturated output is 1. `classical` is the
     Wiener-Hammerstein model of the same. `snr_db` is the saturated power over the link's noise.
@@ -99,7 +100,8 @@ class Survey:
     def _fit(self, responses: list[Response]) -> None:
         x = np.concatenate([np.pad(capture.sent, MARGIN, "wrap") for capture in self._captures])
         y = np.concatenate([np.pad(response.samples, MARGIN) for response in responses])
-        found = identify(x, y, np.tile(np.pad(np.ones(_PERIOD, bool), MARGIN), len(responses)))
+        used = np.tile(np.pad(np.ones(_PERIOD, bool), MARGIN), len(responses))
+        found = identify(x, y, used, _INPUT_MEMORY)
         saturated = _saturated_amplitude(found.cascade, self._pulse)
         self.classical = found.classical
         self.model = Cascade([*found.cascade.sections, [Branch([1 / saturated])]])

@@ -11,7 +11,7 @@ import torch
 from neuralphy import dataset, ofdm
 from neuralphy.arrays import to_bits
 from neuralphy.errors import InputError
-from neuralphy.link import Transmitter
+from neuralphy.link import Receiver, Transmitter
 from neuralphy.train import FrameDataset
 from support.networks import ExactReceiver
 from support.pattern import FORMATS, frames_in, on_air, pattern
@@ -131,6 +131,12 @@ def test_a_damaged_dataset_is_refused_with_its_cause(frames, tmp_path, damage, c
     damage(tmp_path)
     with pytest.raises(InputError, match=cause):
         dataset.load(tmp_path)
+
+
+def test_a_receiver_that_keeps_no_symbols_is_refused():
+    packets = Receiver(FORMAT).process(Transmitter(FORMAT).burst(b"hello"))
+    with pytest.raises(InputError, match="keep_symbols"):
+        dataset.Collector(FORMAT).add(packets)
 
 
 def test_torch_takes_one_modem_and_only_frames_with_true_bits(frames, tmp_path):

@@ -1,10 +1,11 @@
 """From a receiver's frames to error rates and a dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from neuralphy.dataset.labelling import LabelledFrame, Labeller
 from neuralphy.dataset.score import Score
 from neuralphy.dataset.writer import DatasetWriter
+from neuralphy.errors import InputError
 from neuralphy.files import PathLike
 from neuralphy.link import Format, Frame
 
@@ -38,7 +39,9 @@ class Collector:
         self.writer = None if path is None else DatasetWriter(path, force, description)
         self._labeller = Labeller(format)
 
-    def add(self, frames: Iterable[Frame]) -> None:
+    def add(self, frames: Sequence[Frame]) -> None:
+        if any(frame.status == "delivered" and frame.llrs is None for frame in frames):
+            raise InputError("a Collector needs the frames of a Receiver with keep_symbols=True")
         self._keep(self._labeller.add(frames))
 
     def flush(self) -> None:

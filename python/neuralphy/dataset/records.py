@@ -79,9 +79,9 @@ def about(folder: Path) -> dict[str, Any]:
 
 def _mapped(path: Path, dtype: "np.dtype[Any]", rows: int) -> Array:
     try:
-        array = np.lib.format.open_memmap(path, "r")
-    except (FileNotFoundError, ValueError) as error:
-        raise InputError(f"the dataset's file {path} is missing or damaged: {error}") from None
-    if array.dtype != dtype or not array.ndim or len(array) < rows:
+        array = np.load(path, "r", allow_pickle=False)
+    except (FileNotFoundError, EOFError, ValueError):
+        raise InputError(f"the dataset's file {path} is missing or damaged") from None
+    if not isinstance(array, np.ndarray) or array.dtype != dtype or array.shape[:1] < (rows,):
         raise InputError(f"the dataset's file {path} does not belong with the others")
     return np.asarray(array)

@@ -18,6 +18,7 @@ from neuralphy.errors import InputError
 from neuralphy.files import FORMATS, PathLike, check_writable
 from neuralphy.link.batches import slices
 
+_MAGIC = b"\x93NUMPY\x01\x00"
 _COUNT_DIGITS, _ALIGNMENT = 20, 64
 
 
@@ -110,7 +111,8 @@ class _GrowingArray:
     def __init__(self, path: Path, like: Array) -> None:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         weakref.finalize(self, os.close, self._descriptor)
-        self._type, self._shape = np.lib.format.dtype_to_descr(like.dtype), like.shape[1:]
+        self._type = like.dtype.descr if like.dtype.names else like.dtype.str
+        self._shape = like.shape[1:]
         self._row_bytes = like.itemsize * int(np.prod(self._shape))
         self._count = 0
         self._put(self._header(0), 0)
@@ -134,9 +136,8 @@ class _GrowingArray:
         """NumPy's own header changes its length with the count, before version 1.24."""
         shape = "".join(f"{size:{_COUNT_DIGITS}}," for size in (count, *self._shape))
         text = f"{{'descr': {self._type!r}, 'fortran_order': False, 'shape': ({shape})}}"
-        magic = np.lib.format.magic(1, 0)
-        text += " " * (-(len(magic) + 2 + len(text) + 1) % _ALIGNMENT) + "\n"
-        return magic + len(text).to_bytes(2, "little") + text.encode()
+        text += " " * (-(len(_MAGIC) + 2 + len(text) + 1) % _ALIGNMENT) + "\n"
+        return _MAGIC + len(text).to_bytes(2, "little") + text.encode()
 
     def _put(self, data: bytes, offset: int) -> None:
         view, done = memoryview(data), 0

@@ -72,7 +72,7 @@ def _title(labelled: LabelledFrame, name: str) -> str:
 
 
 def _is_ofdm(frame: Frame) -> bool:
-    return np.ndim(frame.known) == 2
+    return frame.known is not None and frame.known.ndim == 2
 
 
 def _decibels(powers: Array) -> Array:

@@ -59,7 +59,7 @@ class FrameDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):
         firsts = places[:: len(places) // len(bits)]
 
         def on_grid(values: Array, at: Array, dtype: type, fill: float = 0) -> Array:
-            grid = np.full((known.size, *values.shape[1:]), fill, dtype)
+            grid: Array = np.full((known.size, *values.shape[1:]), fill, dtype)
             grid[at] = values
             return grid.reshape(*known.shape, *values.shape[1:])
 

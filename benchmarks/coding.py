@@ -29,12 +29,12 @@ WORKING_DB = dict(zip(LDPC_CODES, (0.5, 0.9, 1.5, 2.4, 3.0, 3.7), strict=True))
 
 
 def received(code, ebn0_db, blocks, seed=0):
-    """Random bits, and their LLRs after BPSK and white noise."""
+    """Random bits, and their float32 LLRs after BPSK and white noise."""
     rng = np.random.default_rng(seed)
     bits = rng.integers(2, size=(blocks, code.k), dtype=np.uint8)
-    mean = np.float32(4 * code.rate * 10 ** (ebn0_db / 10))
-    llrs = rng.standard_normal((blocks, code.n), np.float32) * np.sqrt(2 * mean)
-    return bits, llrs + (code.encode(bits) * (2 * mean) - mean)
+    mean = float(4 * code.rate * 10 ** (ebn0_db / 10))
+    llrs = rng.standard_normal((blocks, code.n), np.float32) * (2 * mean) ** 0.5
+    return bits, llrs + (code.encode(bits).astype(np.float32) * (2 * mean) - mean)
 
 
 def bler(code, ebn0_db, blocks, decode=None):
@@ -193,6 +193,7 @@ def sizes(report: Report) -> None:
             unit = f"Mb/s; one block a call takes {alone:.0f} µs"
             report.value(f"{name} k = {k}, rate {rate}, {db} dB", _speed(work, items, k), unit)
     _, llrs = received(LONG, 1.5, 128)
+    report.value("from float64, k = 8448", _speed(LONG.decode, llrs.astype(float), LONG.k), "Mb/s")
     report.value("with soft output, k = 8448", _speed(LONG.decode_soft, llrs, LONG.k), "Mb/s")
     _, llrs = received(LONG, -3, 128)
     report.value("giving up at -3 dB, k = 8448", _speed(LONG.decode, llrs, LONG.k), "Mb/s")

@@ -247,8 +247,12 @@ def speed(report):
         ends = blocks.file_source(8, file.name), blocks.head(8, len(x) - 100), blocks.null_sink(8)
         seconds = run(ends[0], neuralphy.blocks.predistorter("dpd-amplifier"), *ends[1:])
     report.value("predistorter, as a block", len(x) / seconds / 1e6, "MS/s")
+
+
+def training_time(report):
+    report.section("Training")
     report.value("train.transmitter on link P", trained()[2], "s", at_most=120)
 
 
 if __name__ == "__main__":
-    main(link_p, parts, others, measured, speed)
+    main(link_p, parts, others, measured, speed, training_time)

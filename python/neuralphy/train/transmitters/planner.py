@@ -41,20 +41,15 @@ class Planner:
             self._surrogate.fit(x, y, steps, self._rate, self._rng, progress)
         self._rate = 0.004
 
-    def search(self, steps: int, progress: Progress = silent, rival: Array | None = None) -> Array:
-        """The best points (M, N) from fresh starts and perhaps a `rival`."""
+    def search(self, steps: int, progress: Progress = silent) -> Array:
+        """The best points (M, N) from fresh starts."""
         with training():
-            return shaping.shape(self._task, steps, progress, rival)[0].double().numpy()
+            return shaping.shape(self._task, steps, progress)[0].double().numpy()
 
     def refine(self, points: Array, steps: int, progress: Progress = silent) -> Array:
         """`points` moved to the nearest optimum."""
         with training():
             return shaping.refine(self._task, points, steps, progress).double().numpy()
-
-    def costs(self, *rivals: Array) -> Array:
-        """The share of the bits that each set of points is expected to lose."""
-        with training():
-            return shaping.compared(self._task, self._task.tensor(rivals)).numpy()
 
     @torch.no_grad()
     def expected(self, points: Array) -> tuple[Constellation, Array]:

@@ -24,10 +24,11 @@ plugins:
           options:
             docstring_style: null
             extensions: ["scripts/manual_pages.py:FencedExamples"]
-            filters: ["!^_"]
+            filters: ["!^_", "!^(general_work|work|forecast|start|stop|parts|from_parts|facts)$"]
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_if_no_docstring: true
             show_root_heading: true
             show_signature_annotations: true
             show_source: false

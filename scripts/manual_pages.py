@@ -32,26 +32,39 @@ def public_names() -> dict[str, list[str]]:
     return names | {p.__name__: p.__all__ for p in packages if hasattr(p, "__all__")}
 
 
-def api_pages() -> dict[str, str]:
-    """A page for each package. An object is described under the first name that it is given."""
-    pages, described = {}, set()
-    for package, names in public_names().items():
-        module, sections, links = importlib.import_module(package), [], []
-        for name in names:
-            value = inspect.unwrap(getattr(module, name))
-            if not (inspect.isclass(value) or inspect.isfunction(value)):
-                continue
+def documented(package: str, names: list[str]) -> Iterator[tuple[str, str]]:
+    """The name and the home of each exported function and class, and of the classes' bases."""
+    module = importlib.import_module(package)
+    values = {name: inspect.unwrap(getattr(module, name)) for name in names}
+    for value in list(values.values()):
+        for base in value.__mro__[1:] if inspect.isclass(value) else ():
+            if base.__module__.startswith(f"{package}.") and not base.__name__.startswith("_"):
+                values.setdefault(base.__name__, base)
+    for name, value in values.items():
+        is_code = inspect.isclass(value) or inspect.isfunction(value)
+        if is_code and value.__module__.startswith("neuralphy."):
             # Packages import lazily, which hides an object's home from mkdocstrings.
-            home = f"{value.__module__}.{value.__qualname__}"
-            if home in described:
+            yield name, f"{value.__module__}.{value.__qualname__}"
+
+
+def api_pages() -> dict[str, str]:
+    """A page for each package. What several export is described by the outermost that holds it."""
+    names = public_names()
+    contents = {package: dict(documented(package, names[package])) for package in names}
+    pages = {}
+    for package, homes in contents.items():
+        sections, links = [], []
+        for name, home in homes.items():
+            exporters = [other for other in contents if home in contents[other].values()]
+            if package != min(exporters, key=lambda other: not home.startswith(f"{other}.")):
                 links.append(f"[{name}][{home}]")
-            elif home.startswith("neuralphy."):
-                described.add(home)
-                options = f"heading: {package}.{name}, toc_label: {name}"
-                sections.append(f"::: {home}\n    options: {{{options}}}")
+                continue
+            heading = f"{package}.{name}" if name in names[package] else home
+            sections.append(f"::: {home}\n    options: {{heading: {heading}, toc_label: {name}}}")
         if sections:
+            summary = fenced(importlib.import_module(package).__doc__)
             also = f"It also exports {', '.join(links)}." if links else ""
-            pages[package] = "\n\n".join([f"# {package}", fenced(module.__doc__), also, *sections])
+            pages[package] = "\n\n".join([f"# {package}", summary, also, *sections])
     return pages
 
 

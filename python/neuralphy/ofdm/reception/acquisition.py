@@ -51,11 +51,12 @@ class Acquisition:
         self._freedom = self._length * band
         carriers = 2 * min(layout.fft_len // 8, max(4, layout.fft_len // 128)) + 1
         most = math.ceil(carriers * self._lag / layout.fft_len - 0.5)
-        self._shifts = np.array(sorted(range(-most, most + 1), key=abs))
+        self._shifts = np.arange(-most, most + 1)
         # With a whole number of periods in the FFT, an offset only slides the template's spectrum.
         self._bins = fft.next_fast_len(-(-(self._length + 2 * self.margin) // self._lag))
         self._size = self._bins * self._lag
         spectrum = fft.fft(template, self._size).conj().astype(np.complex64)
+        self._recent_offset = 0.0  # Tried first, which saves time.
         self._filters = windows(np.tile(spectrum, 2), self._size)
 
     def acquire(self, history: History, proposals: Array) -> Frames:
@@ -81,6 +82,8 @@ class Acquisition:
                 (frames.offset, earliest, spread, excess), located, strict=True
             ):
                 values[weak[better]] = others[better]
+        if excess.max() > _CLEAR:
+            self._recent_offset = frames.offset[excess.argmax()]
         frames.start = proposals - self.margin + earliest
         # A quarter of the spare prefix guards against early paths, and the rest against late ones.
         prefix = self._layout.cp_len
@@ -97,9 +100,11 @@ class Acquisition:
         threshold = 1 - special.betaincinv(max(self._freedom - added, 1), added, chance)
         offset, share = self._repeats(x[..., self.margin :][..., : self._span])
         x = x[..., self._skipped :]
+        guesses = np.rint((self._recent_offset - offset) * self._lag).astype(np.intp)
+        guesses = guesses.clip(self._shifts.min(), self._shifts.max())
         enough = np.maximum(_SURE_MATCH * share, 1.5 * threshold)
         matches, shifts = self._matches(
-            x * oscillators(-offset[:, None], x.shape[2]), enough, together
+            x * oscillators(-offset[:, None], x.shape[2]), guesses, enough, together
         )
         return offset + shifts, *self._paths(matches, threshold), matches.max(axis=1) / threshold
 
@@ -119,10 +124,12 @@ class Acquisition:
             offset += np.angle(turn) / (2 * np.pi * far)
         return offset, np.abs(repeated).max(axis=1)
 
-    def _matches(self, x: Array, enough: Array, together: bool) -> tuple[Array, Array]:
+    def _matches(
+        self, x: Array, guesses: Array, enough: Array, together: bool
+    ) -> tuple[Array, Array]:
         """The share of the power that the preamble explains at each delay, and the best offset.
 
-        Other offsets are tried only where the share at the first is not `enough`.
+        Other shifts are tried only where the share at a frame's guess is not `enough`.
         """
         delays = 2 * self.margin + 1
         steps = np.zeros((*x.shape[:2], delays))
@@ -134,21 +141,21 @@ class Acquisition:
         spectra = fft.fft(x, self._size)
 
         def matched(rows: Array | slice, shifts: Array) -> Array:
-            products = spectra[rows, :, None] * self._filters[-shifts * self._bins % self._size]
-            correlations = fft.ifft(products, overwrite_x=True)[..., :delays]
-            matches = power(correlations) * weights[rows, :, None]
+            """(rows, shifts, delays), for shifts of the shape (rows or 1, shifts)."""
+            filters = self._filters[-shifts * self._bins % self._size][:, None]
+            correlations = fft.ifft(spectra[rows, :, None] * filters, overwrite_x=True)
+            matches = power(correlations[..., :delays]) * weights[rows, :, None]
             return matches.sum(axis=1) if together else matches.max(axis=1)
 
-        best, shifts = matched(slice(None), self._shifts[:1])[:, 0], np.zeros(len(x))
-        rows, tried = np.flatnonzero(best.max(axis=1) < enough), 1
-        while len(rows) and tried < len(self._shifts):
-            more = self._shifts[tried:][: 1 + BATCH_SAMPLES // spectra[0].size // len(rows)]
-            matches = matched(rows, more)
+        best, shifts = matched(slice(None), guesses[:, None])[:, 0], guesses.copy()
+        rows, left = np.flatnonzero(best.max(axis=1) < enough), self._shifts
+        while len(rows) and len(left):
+            more, left = np.split(left, [1 + BATCH_SAMPLES // spectra[0].size // len(rows)])
+            matches = matched(rows, more[None])
             choices = matches.max(axis=2).argmax(axis=1)
             matches = matches[np.arange(len(rows)), choices]
             better = matches.max(axis=1) > best[rows].max(axis=1)
             best[rows[better]], shifts[rows[better]] = matches[better], more[choices[better]]
-            tried += len(more)
         return best, shifts / self._lag
 
     def _paths(self, matches: Array, threshold: float) -> tuple[Array, Array]:

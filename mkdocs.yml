@@ -23,8 +23,10 @@ plugins:
           paths: [python]
           options:
             docstring_style: null
-            extensions: ["scripts/manual_pages.py:FencedExamples"]
-            filters: ["!^_", "!^(general_work|work|forecast|start|stop|parts|from_parts|facts)$"]
+            extensions: ["scripts/manual_pages.py:MarkdownDocstrings"]
+            filters: # Private names, and the methods that only the scheduler and the model file call.
+              - "!^_"
+              - "!^(general_work|work|forecast|begin_stream|convert|items_per_symbol|parts|from_parts)$"
             members_order: source
             merge_init_into_class: true
             separate_signature: true

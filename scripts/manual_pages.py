@@ -62,7 +62,7 @@ def api_pages() -> dict[str, str]:
             heading = f"{package}.{name}" if name in names[package] else home
             sections.append(f"::: {home}\n    options: {{heading: {heading}, toc_label: {name}}}")
         if sections:
-            summary = fenced(importlib.import_module(package).__doc__)
+            summary = as_markdown(importlib.import_module(package).__doc__)
             also = f"It also exports {', '.join(links)}." if links else ""
             pages[package] = "\n\n".join([f"# {package}", summary, also, *sections])
     return pages
@@ -77,17 +77,22 @@ def command_sections(context: click.Context) -> Iterator[str]:
             yield from command_sections(click.Context(child, context, name))
 
 
-def fenced(docstring: str) -> str:
-    """With its doctests marked as code, which Markdown would take for quotations."""
-    return re.sub(
-        r"^>>> (?:.+\n?)+", lambda m: f"```pycon\n{m[0].rstrip()}\n```\n", docstring, flags=re.M
-    )
+def as_markdown(docstring: str) -> str:
+    """With its doctests marked as code, and its lines of "argument: meaning" as a list."""
+    text = re.sub(r"(?m)(?<=[.\n]\n)([a-z_]\w*(?:, \w+)*): ", r"\n- `\1`: ", docstring)
+    return re.sub(r"(?m)^>>> (?:.+\n?)+", lambda code: f"```pycon\n{code[0].rstrip()}\n```\n", text)
 
 
-class FencedExamples(griffe.Extension):
+class MarkdownDocstrings(griffe.Extension):
     def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
         if obj.docstring:
-            obj.docstring.value = fenced(obj.docstring.value)
+            obj.docstring.value = as_markdown(obj.docstring.value)
+
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        """Leave out the attributes that have neither a docstring nor a declared type."""
+        for name, member in list(cls.members.items()):
+            if isinstance(member, griffe.Attribute) and not (member.docstring or member.annotation):
+                cls.del_member(name)
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
@@ -97,7 +102,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
     for page, source in ROOT_PAGES.items():
         add(page, (ROOT / source).read_text().replace("](docs/", "]("))
-    context = click.Context(cli.command, None, "neuralphy", terminal_width=96, show_default=True)
+    context = click.Context(cli.command, None, "neuralphy", terminal_width=78, show_default=True)
     commands = add("commands.md", "\n\n".join(["# Commands", *command_sections(context)]))
     api = [{name: add(f"api/{name}.md", text)} for name, text in api_pages().items()]
 

@@ -8,6 +8,7 @@ import pytest
 from support.data import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
+RUN_ELSEWHERE = {"neural-receiver.md"}  # It trains for minutes; tests/dataset runs a short form.
 
 
 def snippets(page):
@@ -18,7 +19,11 @@ def page_name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=page_name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if snippets(page) and page.name not in RUN_ELSEWHERE],
+    ids=page_name,
+)
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

@@ -36,12 +36,14 @@ _SIGNED = ("weights", "covariance", "persistence")
 class Controller(Model):
     """Admits a connection only if the predicted loss, with it added, keeps to the target.
 
-    capacity: the link's cells a slot. peaks: the most that one connection of each class sends in
-    a slot. target_loss: the share of all offered cells that may be lost. target_delay: the mean
-    wait of a cell, in slots. The seed serves `rehearse`; decisions are not random.
+    capacity: what the link carries, in cells a slot.
+    peaks: the most cells that one connection of each class sends in a slot.
+    target_loss: the share of all offered cells that may be lost.
+    target_delay: the mean wait that a cell may have, in slots.
+    seed: used by `rehearse` alone; decisions are not random.
 
-    Untrained, it reserves every peak. It widens from there as fast as the loss that it has saved
-    could pay for a mistake. It needs to know neither the buffer nor the mean rates.
+    Untrained, it reserves every peak rate. It then admits more, as fast as its unused loss budget
+    could cover a mistake. It needs to know neither the buffer's size nor the mean rates.
 
     >>> controller = Controller(capacity=100, peaks=[30, 5], target_loss=1e-3)
     >>> controller.admit([3, 1], 1), controller.admit([3, 1], 0)

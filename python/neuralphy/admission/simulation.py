@@ -21,6 +21,8 @@ ANY_PLACE = 2**40
 
 
 class Policy(Protocol):
+    """An admission rule that `simulate` can run: `Controller` or a classical one."""
+
     def admit(self, counts: ArrayLike, kind: int) -> bool: ...
 
     def fits(self, counts: Array) -> bool: ...

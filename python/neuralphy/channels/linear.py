@@ -26,7 +26,7 @@ class Gain(Channel):
 
 @dataclass(frozen=True)
 class Rotation(Channel):
-    """A fixed turn, anticlockwise."""
+    """y = x·e^(jθ): a fixed phase rotation by θ = `degrees`."""
 
     name = "rotation"
     degrees: float

@@ -55,7 +55,7 @@ class TapsCompressor(Compressor):
 
 
 class TruncationCompressor(SubspaceCompressor):
-    """Sends the same taps of every response: a subspace that is not learned, and has no pose.
+    """Sends the same DFT taps of every response, with no separate delay or phase.
 
     In place of codebooks it has a scalar quantiser's `widths` and `levels`.
     """

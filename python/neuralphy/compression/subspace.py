@@ -65,7 +65,9 @@ class Subspace:
 
 
 class SubspaceCompressor(Compressor):
-    """response = phase × delay × (mean + numbers @ basis), with the numbers vector-quantised.
+    """Sends a delay τ, a phase φ and the vector-quantised principal components c of the rest.
+
+    H[k] = exp(jφ) · exp(-j2πkτ / fft_len) · (mean + c @ basis)[k].
 
     Tensors: `delays`, `mean`, `basis`, and the codebooks `coarse`, `book.0`, `book.1` ...
     Config: `grid` and `phase_bits`.

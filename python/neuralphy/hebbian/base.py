@@ -24,16 +24,16 @@ class HebbianNetwork(Model):
 
     The weights change once a batch. Batches are counted along the stream, so the weights do not
     depend on how the stream is cut into calls. Samples that are all zero, NaN or infinite are
-    passed through the weights, and teach nothing.
+    passed through the weights, and are not learned from.
 
     memory: the samples over which the input's covariance is averaged. Less follows a drift more
         closely; more is more accurate.
-    rate: None leaps toward the rule's resting point for that covariance, at any input gain.
+    rate: None moves toward the rule's fixed point for that covariance, at any input gain.
         A number is the paper's η for one sample: its rule is then summed over each batch.
     batch: the samples between updates. By default a quarter of `memory`, 16,384 at most,
         and fewer at the start; with a `rate` it is 1, which is the paper's rule exactly.
 
-    Saved tensors are `covariance` (n_in, n_in) and the subclass's synapses, each with a last axis
+    Saved tensors are `covariance` (n_in, n_in) and the subclass's weights, each with a last axis
     of (real,) or (real, imaginary). The config is the constructor's arguments and `weight`, the
     number of samples behind the covariance.
     """

@@ -22,7 +22,7 @@ class PrincipalSubspace(HebbianNetwork):
     lower triangle of that, finds the principal components, strongest first. With one output both
     are Oja's neuron. `y @ weights.conj()` is the part of x that was kept.
 
-    The synapses are `forward` (n_out, n_in). See `HebbianNetwork` for the other arguments.
+    The weights are `forward` (n_out, n_in). See `HebbianNetwork` for the other arguments.
 
     >>> rng = np.random.default_rng(0)
     >>> network = PrincipalSubspace(3, 1)
@@ -74,7 +74,7 @@ class Decorrelator(HebbianNetwork):
     y = (I + V Vᴴ)⁻¹ x, and ΔV = η (y yᴴ - βI) V. It only ever reduces power: a component that is
     below `beta` passes unchanged. Input more than 90 dB below `beta` counts as silence.
 
-    The synapses are `lateral`, V (n, n). See `HebbianNetwork` for the other arguments.
+    The weights are `lateral`, V (n, n). See `HebbianNetwork` for the other arguments.
 
     >>> x = np.random.default_rng(0).normal(size=(100_000, 2)) @ [[9, 3], [0, 2]]
     >>> y = Decorrelator(2).process(x)
@@ -121,7 +121,7 @@ class WhitenedSubspace(PrincipalSubspace):
     """A `PrincipalSubspace` that feeds a `Decorrelator`: y = (I + V Vᴴ)⁻¹ W x.
 
     The first stage keeps what stands above the input's noise, and the second guards it against
-    noise at the output. The synapses are `forward` (n_out, n_in) and `lateral` (n_out, n_out).
+    noise at the output. The weights are `forward` (n_out, n_in) and `lateral` (n_out, n_out).
     """
 
     kind = "hebbian.whitened"

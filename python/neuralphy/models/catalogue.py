@@ -38,6 +38,7 @@ def _other_forms() -> OtherForms:
 
 
 def shipped_names() -> list[str]:
+    """The names of the trained models that come with the package, which `load` takes."""
     return sorted(path.stem for path in SHIPPED.glob(f"*{SUFFIX}"))
 
 

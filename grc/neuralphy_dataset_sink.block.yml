@@ -6,7 +6,7 @@ flags: [python]
 parameters:
 -   id: path
     label: Folder
-    dtype: dir_select
+    dtype: file_save
     default: frames
 -   id: force
     label: Replace Dataset
@@ -119,6 +119,6 @@ documentation: |-
 
     Sample Rate: gives each frame a time. A USRP's rx_rate tag does the same.
 
-    The ports are those of the OFDM Packet Receiver, so no second receiver is needed.
+    The pdus, symbols, channel and counters ports are those of the OFDM Packet Receiver, so no second receiver is needed.
 
 file_format: 1

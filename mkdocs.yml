@@ -44,7 +44,7 @@ nav:
       - limits.md
       - Tutorials:
           - first-link.md
-          - your-network.md
+          - neural-receiver.md
   - Manual:
       - Links:
           - packet-radio.md
@@ -57,6 +57,7 @@ nav:
           - on-the-air.md
           - radios.md
           - recordings.md
+          - datasets.md
       - Learning:
           - modems.md
           - training.md
@@ -64,6 +65,7 @@ nav:
           - channel-estimation.md
           - compression.md
           - live-learning.md
+          - your-network.md
           - inference.md
           - hebbian.md
           - admission.md

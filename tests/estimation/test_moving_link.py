@@ -1,12 +1,16 @@
 """The OFDM receiver on moving channels and with several antennas, on the samples."""
 
 import numpy as np
+import pmt
 import pytest
+from gnuradio import blocks, gr
 
 from neuralphy import channels
+from neuralphy.blocks import ofdm_rx
 from neuralphy.channels.noise import complex_normal
 from neuralphy.link import Receiver, Transmitter
 from neuralphy.ofdm import FrameFormat
+from support import flowgraphs
 from support.packets import payloads, wide
 
 LINK_M = FrameFormat(modem="qam-16", code="ldpc-1/2")
@@ -121,3 +125,16 @@ def test_a_faulty_antenna_is_no_worse_than_none(fault, doppler):
     alone, both = ([packet.evm for packet in heard(LINK_M, y)] for y in (samples[:1], samples))
     assert len(both) == len(alone) == 6
     assert np.mean(both) < 1.05 * np.mean(alone)
+
+
+def test_the_block_shows_the_estimated_channel():
+    samples = air(LINK_M, 0.02, 20, 1)
+    [packet] = heard(LINK_M, samples, keep_symbols=True)
+    graph, store = gr.top_block(), blocks.message_debug()
+    receiver = ofdm_rx(modem="qam-16", code="ldpc-1/2")
+    graph.connect(flowgraphs.source(samples[0], repeat=True), receiver)
+    graph.msg_connect(receiver, "response", store, "store")
+    with flowgraphs.running(graph):
+        flowgraphs.wait_until(store.num_messages)
+    shown = np.reshape(pmt.f32vector_elements(pmt.cdr(store.get_message(0))), (-1, 64))
+    np.testing.assert_allclose(10 ** (shown / 20), np.abs(packet.response[0]), atol=0.01)

@@ -147,3 +147,16 @@ def test_headers_that_promise_long_frames_cost_bounded_work(monkeypatch):
     assert receiver.process(samples) == []
     assert receiver.counters == Counters(found=300, failed=300)
     assert sum(read) < 3 * len(samples), "reading each would take 40 times the samples"
+
+
+@each_waveform
+def test_wherever_the_samples_end_no_frame_is_invented(waveform):
+    format = waveform(modem="qam-16", code="ldpc-1/2")
+    samples = noisy(traffic(format, payloads(6, 600), idle=100), 20)
+    length = len(samples) // 6
+    for end in range(length + 900, len(samples), 997):
+        receiver = Receiver(format)
+        receiver.process(samples[:end])
+        receiver.flush()
+        assert receiver.counters.found <= -(-end // length)
+        assert receiver.counters.dropped <= 1

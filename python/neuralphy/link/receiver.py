@@ -77,7 +77,7 @@ class Receiver:
             self.demodulator.lookback - self.demodulator.position, self.antennas
         )
         self._unread: Sightings = self.demodulator.detect(self._history, 0)
-        self._reading = self._unread
+        self._reading, self._busy_until = self._unread, -np.inf
         self._warm_up()
 
     def hold(self, modem: ModelLike) -> None:
@@ -161,9 +161,12 @@ class Receiver:
     def flush(self) -> list[Packet]:
         """End the stream: `finish_early`, and count the frames that remain as dropped."""
         self.finish_early()
-        self.counters.found += len(self._unread)
-        cut = _given_up(self._unread.joined(self._reading), "dropped", "the samples ended in it")
+        # Without its header, a sighting inside another frame is most likely a false alarm.
+        unread = self._unread[self._unread.start > self._busy_until - self.demodulator.resolution]
+        self.counters.found += len(unread)
+        cut = _given_up(unread.joined(self._reading), "dropped", "the samples ended in it")
         self._unread = self._reading = self._unread[:0]
+        self._busy_until = -np.inf
         return self._published(self.frames + self._counted(cut))
 
     def _warm_up(self) -> None:
@@ -214,22 +217,25 @@ class Receiver:
             known = len(self._reading)
             self._reading = self._best_sightings(self._reading.joined(*readable))
             self.counters.found += len(self._reading) - known
-            for hopeless, reason in self._hopeless():
-                results += _given_up(self._reading[hopeless], "failed", reason)
-                self._reading = self._reading[~hopeless]
+            results += self._give_up_on_hopeless()
         return results
 
-    def _hopeless(self) -> Iterable[tuple[Array, str]]:
-        """Frames in `_reading`, which is in order, whose headers ask for unbounded work."""
-        ends = self._reading.start.copy()
-        for mode, rows in groups(self._reading.mode.tolist()):
-            ends[rows] += self.format.length(mode, self._reading.cells[rows])
-        overlaps = np.searchsorted(self._reading.start, ends) - np.arange(len(ends)) - 1
-        long = ends - self._reading.start > self.format.max_samples
-        if long.any():
-            yield long, f"its header asks for more than {self.format.max_samples:,} samples"
-        if (overrun := overlaps[~long] >= _MOST_OVERLAPS).any():
-            yield overrun, "many other frames began inside it"
+    def _give_up_on_hopeless(self) -> list[Frame]:
+        """Take from `_reading`, which is in order, the frames that ask for unbounded work."""
+        frames, longest = self._reading, self.format.max_samples
+        ends = frames.start.copy()
+        for mode, rows in groups(frames.mode.tolist()):
+            ends[rows] += self.format.length(mode, frames.cells[rows])
+        self._busy_until = ends[-1]
+        long = ends - frames.start > longest
+        overrun = np.searchsorted(frames.start, ends) - np.arange(len(ends)) > _MOST_OVERLAPS
+        if not (long | overrun).any():
+            return []
+        self._reading = frames[~(long | overrun)]
+        return [
+            *_given_up(frames[long], "failed", f"its header asks for over {longest:,} samples"),
+            *_given_up(frames[overrun & ~long], "failed", "many other frames began inside it"),
+        ]
 
     def _read_payloads(self) -> list[Frame]:
         whole: list[Sightings] = []

@@ -244,7 +244,7 @@ def speed(report):
     report.value("predistorter, as a function", len(x) / seconds / 1e6, "MS/s")
     with tempfile.NamedTemporaryFile() as file:
         x.tofile(file.name)
-        ends = blocks.file_source(8, file.name), blocks.head(8, len(x) - 100), blocks.null_sink(8)
+        ends = blocks.file_source(8, file.name, True), blocks.head(8, len(x)), blocks.null_sink(8)
         seconds = run(ends[0], neuralphy.blocks.predistorter("dpd-amplifier"), *ends[1:])
     report.value("predistorter, as a block", len(x) / seconds / 1e6, "MS/s")
 

@@ -6,7 +6,6 @@ import numpy as np
 import pmt
 
 from neuralphy.arrays import Array
-from neuralphy.blas import one_thread
 from neuralphy.models import ModelLike, resolve
 from neuralphy.single_carrier.predistortion import Predistorter
 from neuralphy.stock.runtime import Block
@@ -57,8 +56,7 @@ class predistorter(Block):
             time.sleep(_POLL_SECONDS)
             return 0
         known, first = np.append(self._past, samples[: count + model.memory]), len(self._past)
-        with one_thread():
-            outputs[0][:count] = model.process(known)[first : first + count]
+        outputs[0][:count] = model.process(known)[first : first + count]
         # Whole periods are forgotten, so that a periodic filter keeps its phase.
         forgotten = max(first + count - model.memory, 0) // model.period * model.period
         self._past = known[:0] if count == end else known[forgotten : first + count]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.blas import one_thread
 from neuralphy.channels.amplifier import AmplifierModel
 from neuralphy.errors import InputError
 from neuralphy.models.cascade import Branch, Cascade, limiter
@@ -85,6 +86,7 @@ def amplifier(x: ArrayLike, y: ArrayLike) -> AmplifierModel:
     return Measurement(x, y).model()
 
 
+@one_thread()
 def identify(x: Array, y: Array, used: Array, reach: int = 4) -> Identified:
     """A Wiener-Hammerstein model, with a memory polynomial beside its curve if that helps.
 

@@ -76,7 +76,9 @@ class _Reader(Block):
 
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         while self._outbox.size < len(outputs[0]) and (data := self._file.read(_DATA_BYTES)):
-            packet = np.frombuffer(self.packets.to_bytes(_NUMBER_BYTES, "big") + data, np.uint8)
+            # The last packet is filled up, because a short code block would need more SNR.
+            payload = self.packets.to_bytes(_NUMBER_BYTES, "big") + data.ljust(_DATA_BYTES, b"\0")
+            packet = np.frombuffer(payload, np.uint8)
             self._outbox.add(packet, [(0, _LENGTH, pmt.from_long(len(packet)))])
             self.size, self.packets = self.size + len(data), self.packets + 1
         return self._outbox.drain(outputs[0]) or WORK_DONE

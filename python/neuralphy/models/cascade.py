@@ -14,7 +14,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
-from neuralphy.blas import one_thread
 from neuralphy.errors import InputError, integer
 from neuralphy.models.model import Parts
 from neuralphy.models.network import Network
@@ -147,7 +146,6 @@ class Cascade:
         period = math.lcm(*(branch.period for branch in branches))
         self.period = integer("a cascade's period", period, 1, MAX_PERIOD)
 
-    @one_thread()
     def __call__(self, samples: ArrayLike) -> Array:
         """Complex64 of the shape of `samples`, (..., n), each row with zeros before and after.
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neuralphy.arrays import Array
+from neuralphy.blas import one_thread
 from neuralphy.errors import InputError, finite, integer, positive
 from neuralphy.models import Model, Parts
 from neuralphy.models.cascade import MAX_PERIOD, Cascade
@@ -41,6 +42,7 @@ class CascadePredistorter(Predistorter):
         self.cascade, self.peak = cascade, positive("peak", peak)
         self.memory, self.period = cascade.memory, cascade.period
 
+    @one_thread()
     def process(self, samples: ArrayLike) -> Array:
         return within_peak(self.cascade(samples), self.peak)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from neuralphy.arrays import Array
+from neuralphy.link.maths import energy
 
 _LARGEST = 1e12  # Sums of the squares of larger samples would overflow.
 
@@ -25,9 +26,10 @@ class History:
         new = self._samples[:, self.end - self._first :][:, :count]
         new[:] = samples
         for antenna in new:
-            parts = antenna.view(np.float32)
-            if not -_LARGEST < parts.min() <= parts.max() < _LARGEST:
-                antenna[~(np.abs(parts) < _LARGEST).reshape(-1, 2).all(axis=1)] = 0
+            if not energy(antenna) < _LARGEST**2:
+                antenna[
+                    ~(np.abs(antenna.view(np.float32)) < _LARGEST).reshape(-1, 2).all(axis=1)
+                ] = 0
         self.end += count
 
     def forget(self, position: int) -> None:

@@ -103,7 +103,7 @@ class Transmitter:
     def _modulated(self, mode: Mode, packets: list[bytes], numbers: Array) -> list[Array]:
         sizes = np.array([len(packet) for packet in packets])
         counts = self.format.payload_cells(mode, sizes)
-        payload = np.zeros((len(packets), counts.max() + 1), np.complex64)
+        payload = np.zeros((len(packets), counts.max()), np.complex64)
         for _, rows in groups(sizes.tolist()):
             bits = self.format.codec.pack(mode, [packets[i] for i in rows.tolist()], numbers[rows])
             cells = mode.cells(mode.labels(bits))

@@ -165,7 +165,7 @@ class Modulator(ABC):
     def modulate(self, mode: Mode, header: Array, payload: Array, cells: Array) -> list[Array]:
         """A complex64 burst for each row of `header` and `payload`, which hold cells.
 
-        Each row of `payload` has its number of `cells`, and then one zero or more.
+        Each row of `payload` has its number of `cells`, and then zeros.
         """
 
 

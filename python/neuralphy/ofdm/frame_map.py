@@ -74,11 +74,11 @@ class FrameMap:
         return cells
 
 
-def placed(values: Array, places: Array, shape: tuple[int, ...]) -> Array:
-    """(frames, n) values at their n places in frames of zeros that have `shape`."""
+def placed(values: Array, places: Array, shape: tuple[int, ...], step: int = 1) -> Array:
+    """(frames, n) values at their n places in frames of `shape`; each `step`th symbol of those."""
     # Gathering is three times as quick as scattering.
-    sources = np.full(shape[1] * shape[2], len(places))
-    sources[places] = np.arange(len(places))
-    if values.shape[1] == len(places):
-        values = np.concatenate([values, np.zeros_like(values[:, :1])], axis=1)
-    return values.take(sources, axis=1).reshape(len(values), *shape[1:])
+    sources = np.full(shape[1:], -1)
+    sources.flat[places] = np.arange(len(places))
+    cells = values.take(sources[::step], axis=1)
+    cells *= (sources[::step] >= 0).astype(values.dtype)
+    return cells

@@ -51,15 +51,15 @@ def least_squares(
     The noise is measured on the columns `used`. Each has `counts` cells, which is a number, or one
     for each frame, or for each carrier of each frame; its other cells must be zero.
     """
-    weights = np.einsum("fsk->fk", power(mean))[:, None]
-    doubt = None if variance is None else np.einsum("fsk->fk", variance)[:, None]
+    weights = over_symbols(power(mean))[:, None]
+    doubt = None if variance is None else over_symbols(variance)[:, None]
     if doubt is not None:
         weights += doubt
     mean = mean[:, None]
-    ls = np.einsum("fask->fak", cells * mean.conj()) * (1 / (weights + np.float32(TINY)))
+    ls = over_symbols(cells * mean.conj()) * (1 / (weights + np.float32(TINY)))
     residuals = ls[:, :, None] * mean
     np.subtract(cells, residuals, out=residuals)
-    errors = np.einsum("fask->fak", power(residuals))
+    errors = over_symbols(power(residuals))
     if doubt is not None:
         errors += power(ls) * doubt
     counts = np.asarray(counts, np.float32)
@@ -68,6 +68,12 @@ def least_squares(
     n0 = errors[..., used].sum(axis=2) / np.maximum(freedom, 1)
     n0 = np.maximum(n0, np.float32(_QUIETEST))
     return Fit(ls, weights, residuals, errors, counts, freedom, n0)
+
+
+def over_symbols(values: Array) -> Array:
+    """The sum over the last axis but one, several times quicker than `sum`."""
+    parts = np.ascontiguousarray(values).view(values.real.dtype)
+    return (np.ones(parts.shape[-2], parts.dtype) @ parts).view(values.dtype)
 
 
 def change(fit: Fit, sent: Array, symbols: Array, n0: Array) -> Array:

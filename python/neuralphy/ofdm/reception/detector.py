@@ -18,7 +18,7 @@ _ROUNDING = 1e-5  # Of a sum of products, from which DC or a tone is then taken.
 _TONE_MEMORY = 64  # In symbols.
 _WHITENING_SYMBOLS = 4
 _MOST_TOGETHER = 0.4
-_STRETCH = 1 << 16
+_STRETCH = 1 << 17
 
 
 class Detector:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neuralphy.arrays import Array
+from neuralphy.link.batches import size_class
 from neuralphy.link.combining import combine
 from neuralphy.link.maths import power
 from neuralphy.link.waveform import Reception
@@ -13,6 +14,8 @@ from neuralphy.ofdm.frame_map import FrameMap, placed
 from neuralphy.ofdm.reception.chain import Chain
 from neuralphy.ofdm.reception.channel import least_squares
 from neuralphy.ofdm.reception.frames import Frames
+
+_SNR_SYMBOLS = 16  # So many give the SNR to 0.15 dB.
 
 
 class Equalised(Reception):
@@ -45,15 +48,15 @@ class Equalised(Reception):
         return frames, self.cells[rows, :, :symbols], self.known[rows, :symbols]
 
     def beliefs(
-        self, known: Array, mean: Array, variance: Array | None
+        self, known: Array, mean: Array, variance: Array | None, step: int = 1
     ) -> tuple[Array, Array | None]:
-        """The mean and variance of every cell, from those of the cells at `places`."""
+        """The mean and variance of each `step`th symbol, from those of the cells at `places`."""
         places = self.places[: np.count_nonzero(self.places < known[0].size)]
-        sent = placed(mean[:, : len(places)], places, known.shape)
-        sent += known
+        sent = placed(mean, places, known.shape, step)
+        sent += known[:, ::step]
         if variance is None:
             return sent, None
-        return sent, placed(variance[:, : len(places)], places, known.shape)
+        return sent, placed(variance, places, known.shape, step)
 
     def frame_llrs(self, network: Any) -> Array:
         response = np.broadcast_to(self.response, self.cells.shape)
@@ -62,14 +65,18 @@ class Equalised(Reception):
         return at_places.reshape(len(llrs), -1)
 
     def measured(
-        self, rows: Array | slice, frames: Frames, mean: Array, variance: Array | None
+        self, rows: Array | slice, frames: Frames, mean: Array, variance: Array | None, step: int
     ) -> tuple[Frames, Array, Array]:
-        """`frames` with the whole frame's noise; its least-squares response; and its energy."""
+        """`frames` with the whole frame's noise; its least-squares response; and its energy.
+
+        Only each `step`th symbol need be looked at.
+        """
         used = self.chain.layout.used
-        sent, doubt = self.beliefs(self.known[rows], mean, variance)
-        fit = least_squares(self.cells[rows], sent, frames.symbols, used, doubt)
+        sent, doubt = self.beliefs(self.known[rows], mean, variance, step)
+        counts = -(-frames.symbols // step)
+        fit = least_squares(self.cells[rows, :, ::step], sent, counts, used, doubt)
         received = (power(fit.ls) * fit.weights)[..., used].sum(axis=2) - fit.n0 * len(used)
-        return frames.replaced(n0=fit.n0), fit.ls, received
+        return frames.replaced(n0=fit.n0), fit.ls, received * (frames.symbols / counts)[:, None]
 
     def describe(
         self, rows: Array, mean: Array, variance: Array | None, in_full: bool
@@ -77,7 +84,8 @@ class Equalised(Reception):
         layout, frame_map = self.chain.layout, self.frame_map
         chosen = rows if len(rows) < len(self.frames) else slice(None)
         frames = self.frames[rows] if len(rows) < len(self.frames) else self.frames
-        frames, measured, received = self.measured(chosen, frames, mean, variance)
+        step = 1 if in_full else max(int(size_class(self.known.shape[1])) // _SNR_SYMBOLS, 1)
+        frames, measured, received = self.measured(chosen, frames, mean, variance, step)
         snrs = (received / frames.n0).mean(axis=1) / frames.symbols / layout.fft_len
         lengths = np.rint(frames.symbols * layout.symbol_len * (1 + frames.clock)).astype(np.int64)
         preamble = power(frame_map.preamble.words).sum(axis=0) * frame_map.head_gain**2

@@ -6,7 +6,7 @@ from neuralphy.arrays import Array
 from neuralphy.link.history import History, windows
 from neuralphy.link.maths import TINY, energy, power
 from neuralphy.ofdm.layout import Layout
-from neuralphy.ofdm.reception.channel import Fit
+from neuralphy.ofdm.reception.channel import Fit, over_symbols
 from neuralphy.ofdm.reception.frames import Frames
 from neuralphy.ofdm.reception.tones import shows_tone, strongest_tones
 from neuralphy.ofdm.reception.windows import FftWindows
@@ -19,7 +19,7 @@ def fit_amount(fit: Fit, sent: Array, shape: Array, prior: Array | float = 0) ->
 
     `prior` is an amount that was taken out before `fit` was made, and is counted in.
     """
-    along = np.einsum("fask->fak", shape * sent[:, None].conj())
+    along = over_symbols(shape * sent[:, None].conj())
     # The part of `shape` that looks like another response tells nothing.
     whole = energy(shape, 2)
     evidence = whole - (power(along) / (fit.weights + TINY)).sum(axis=2)

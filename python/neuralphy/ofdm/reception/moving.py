@@ -56,7 +56,7 @@ class MovingPayload(Equalised):
         return MovingPayload(chain, self.frame_map, frames, cells, known, estimate)
 
     def measured(
-        self, rows: Array | slice, frames: Frames, mean: Array, variance: Array | None
+        self, rows: Array | slice, frames: Frames, mean: Array, variance: Array | None, step: int
     ) -> tuple[Frames, Array, Array]:
         layout, response = (
             self.chain.layout,

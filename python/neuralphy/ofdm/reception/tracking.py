@@ -14,6 +14,7 @@ _CLOCK_SPREAD = 50e-6  # What crystals are good to. A short or noisy frame canno
 _AROUND = np.array([[-1], [0], [1]])
 _REACHES = np.array([1 << 30, 64, 16, 4, 1])  # In symbols on each side.
 _DOUBT = 1.5  # A shorter reach must make the frame this much likelier, in nats.
+_FAR = 1e-6  # Where nothing near is known, the whole frame's phase stands in.
 _WANDER = 3  # Beyond this many times the noise, neighbours are no guide to a symbol's phase.
 
 
@@ -82,7 +83,9 @@ class Tracker:
         if self._phase:
             slopes = _frequencies(matches)
             undo = oscillators(-slopes, symbols)
-            local, expected, wanders = _smoothed(matches * undo, weight)
+            steady = matches * undo
+            reaches = _best_reaches(steady, weight)
+            local, wanders = _smoothed(steady, reaches), reaches < _REACHES[0]
             sizes = np.abs(local) + np.float32(TINY)
             undo *= local.conj() / sizes
         if not self._clock:
@@ -99,7 +102,7 @@ class Tracker:
         clock = -(tilts @ lever) / (spreads @ lever**2 + doubt) / (2 * np.pi)
 
         if follow_gain and self._phase:
-            undo *= np.minimum(expected / sizes, 100)
+            undo *= np.minimum(_smoothed(weight, reaches) / sizes, 100)
         payload = weights[:, head:].sum(axis=1)
         centre = payload[:, 1] / (payload[:, 0] + TINY)
         slides = clock.astype(np.float32)[:, None] * (self._carriers - centre[:, None])
@@ -132,29 +135,36 @@ def _ramps(rates: Array, first: float, step: float, count: int) -> Array:
     return out
 
 
-def _smoothed(matches: Array, weight: Array) -> tuple[Array, Array, Array]:
-    """Each symbol's match summed with its neighbours'; their weights; and if those are few."""
-    count, symbols = matches.shape
-    totals = np.zeros((2, count, symbols + 1), np.complex128)
-    np.cumsum([matches, weight], axis=2, dtype=totals.dtype, out=totals[..., 1:])
-    at, reaches = np.arange(symbols), _REACHES[(symbols > _REACHES) | (_REACHES[0] == _REACHES)]
-
-    def sums(values: Array, reach: Array) -> Array:
-        last, first = np.minimum(at + reach + 1, symbols), np.maximum(at - reach, 0)
-        # Where nothing near is known, the whole frame's phase stands in.
-        near = np.take_along_axis(values, last, -1) - np.take_along_axis(values, first, -1)
-        return near + 1e-6 * values[..., -1:]
-
-    others = sums(totals[0, :, None], reaches[None, :, None]) - matches[:, None] * (1 - 1e-6)
-    explained = (matches[:, None] * others.conj()).real / (np.abs(others) + TINY)
+def _best_reaches(matches: Array, weight: Array) -> Array:
+    """How many neighbours on each side best predict each frame's matches."""
+    symbols = matches.shape[1]
+    reaches = _REACHES[(symbols > _REACHES) | (_REACHES[0] == _REACHES)]
+    others = _neighbourhoods(matches, reaches) - matches[:, None] * np.float32(1 - _FAR)
+    explained = (matches[:, None] * others.conj()).real / (np.abs(others) + np.float32(TINY))
     # Twice this is the log-likelihood that is lost to phase errors. Noise costs 1/4 a symbol.
-    lost = np.abs(matches).sum(axis=1, keepdims=True) - explained.sum(axis=2)
+    lost = (np.abs(matches)[:, None] - explained).sum(axis=2)
     lengths = symbols - (weight[:, ::-1] > 0).argmax(axis=1)
     costs = 2 * lost + _DOUBT * np.arange(len(reaches))
-    reach = reaches[np.where(reaches < lengths[:, None], costs, costs[:, :1]).argmin(axis=1)]
-    reach *= lost.min(axis=1) < _WANDER * np.count_nonzero(weight, axis=1) / 4
-    local, expected = sums(totals, reach[None, :, None])
-    return local.astype(np.complex64), expected.real.astype(np.float32), reach < _REACHES[0]
+    best = reaches[np.where(reaches < lengths[:, None], costs, costs[:, :1]).argmin(axis=1)]
+    return best * (lost.min(axis=1) < _WANDER * np.count_nonzero(weight, axis=1) / 4)
+
+
+def _smoothed(values: Array, reaches: Array) -> Array:
+    """Each of (frames, symbols) summed with those within its frame's reach."""
+    distinct, choices = np.unique(reaches, return_inverse=True)
+    return _neighbourhoods(values, distinct)[np.arange(len(values)), choices]
+
+
+def _neighbourhoods(values: Array, reaches: Array) -> Array:
+    """The sums within each of `reaches`: (frames, reaches, symbols)."""
+    count, symbols = values.shape
+    totals = np.zeros((count, symbols + 1), np.result_type(values, np.float64))
+    np.cumsum(values, axis=1, dtype=totals.dtype, out=totals[:, 1:])
+    at, reaches = np.arange(symbols), reaches[:, None]
+    after = totals + _FAR * totals[:, -1:]
+    sums = after.take(at + reaches + 1, axis=1, mode="clip")
+    sums -= totals.take(at - reaches, axis=1, mode="clip")
+    return sums.astype(values.dtype)
 
 
 def _moments(

@@ -70,7 +70,7 @@ def test_the_channel_moves_during_the_header(code):
     receiver = Receiver(format)
     receiver.process(air(format, 0.04, 30, 100, 10))
     assert receiver.counters.failed <= 1
-    assert receiver.counters.delivered >= 90
+    assert receiver.counters.delivered >= 98
 
 
 @pytest.mark.parametrize("ppm", [-100, 100])

@@ -30,7 +30,7 @@ def recordings():
                 yield pytest.param(path.name[8], *format, samples, id=f"{path.name[:9]} {name}")
 
 
-@pytest.mark.parametrize(("version", "waveform", "modem", "code", "samples"), recordings())
+@pytest.mark.parametrize(("version", "waveform", "modem", "code", "samples"), list(recordings()))
 def test_recordings_decode_and_are_what_we_still_send(version, waveform, modem, code, samples):
     text = f"A frame of version {version}.".encode()
     packets = Receiver(waveform(modem=modem)).process(samples)

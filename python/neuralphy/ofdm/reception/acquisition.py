@@ -47,6 +47,8 @@ class Acquisition:
         self._tonal = self._skipped * is_short  # Those repeats look like tones, too.
         template = waveform[self._skipped :] / np.linalg.norm(waveform[self._skipped :])
         self._length = len(template)
+        is_long = preamble.periodic_words > _MOST_PERIODS and not is_short
+        self._last_words = waveform[self._span :].astype(np.complex64) if is_long else None
         band = 1 if preamble.header_is_checked else len(layout.used) / layout.fft_len
         self._freedom = self._length * band
         carriers = 2 * min(layout.fft_len // 8, max(4, layout.fft_len // 128)) + 1
@@ -106,7 +108,29 @@ class Acquisition:
         matches, shifts = self._matches(
             x * oscillators(-offset[:, None], x.shape[2]), guesses, enough, together
         )
-        return offset + shifts, *self._paths(matches, threshold), matches.max(axis=1) / threshold
+        offset, peaks = offset + shifts, matches.max(axis=1)
+        earliest, spread = self._paths(matches, threshold)
+        if self._last_words is not None and len(rows := np.flatnonzero(peaks > threshold)):
+            strongest = matches[rows].argmax(axis=1)
+            earliest[rows] += self._slips(x[rows], offset[rows], strongest, self._last_words)
+        return offset, earliest, spread, peaks / threshold
+
+    def _slips(self, x: Array, offset: Array, strongest: Array, words: Array) -> Array:
+        """The whole periods, in samples, by which the words after the repeats lie elsewhere.
+
+        A fade during those words lets the repeats alone decide the match, and they cannot.
+        """
+        slips = self._lag * np.arange(-_MOST_PERIODS, _MOST_PERIODS + 1)
+        delays = strongest[:, None] + slips
+        starts = delays.clip(0, 2 * self.margin) + self._span - self._skipped
+        pieces = np.take_along_axis(
+            x[:, :, None], (starts[..., None] + np.arange(len(words)))[:, None], 3
+        )
+        template = (words * oscillators(offset, len(words))).conj()
+        shares = power(np.einsum("fasn,fn->fas", pieces, template)) / (energy(pieces) + TINY)
+        return slips[
+            (shares.sum(axis=1) * (delays == delays.clip(0, 2 * self.margin))).argmax(axis=1)
+        ]
 
     def _repeats(self, x: Array) -> tuple[Array, Array]:
         """The carrier offset, modulo 1 / period, and the share of the power that repeats."""

@@ -49,7 +49,7 @@ CASES = {
         32,
         lambda u, v: f"carrier_offset(0.004), iq_imbalance({2 * u}, {10 * v})",
     ),
-    "decisions": Case(STOCK, 600, 30, lambda u, v: f"multipath(doppler={0.01 / 80 * u})"),
+    "decisions": Case(STOCK, 96, 30, lambda u, v: f"multipath(doppler={0.02 / 80 * u})"),
     "chase": Case(STOCK, 96, 7.5),
 }
 

@@ -37,7 +37,14 @@ def test_chunking_changes_nothing_even_where_packets_are_lost(format, snr_db, si
 
 
 @pytest.mark.parametrize(
-    "arguments", [{}, {"sync_word2": ()}, {"modem": "qam-256"}, wide(1024, 64) | {"modem": "qpsk"}]
+    "arguments",
+    [
+        {},
+        {"sync_word2": ()},
+        {"modem": "qam-256"},
+        wide(1024, 64) | {"modem": "qpsk"},
+        wide(8192) | {"modem": "qpsk", "code": "ldpc-1/5"},
+    ],
 )
 def test_the_shortest_frame_comes_out_by_its_last_sample(arguments):
     format = FrameFormat(**arguments)

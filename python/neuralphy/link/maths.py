@@ -26,8 +26,8 @@ def power(values: Array) -> Array:
 
 
 def energy(values: Array, axes: int = 1) -> Array:
-    """The sum of |values|² over the last `axes` axes of a complex64 array."""
-    parts = np.ascontiguousarray(values).reshape(*values.shape[:-axes], -1).view(np.float32)
+    """The sum of |values|² over the last `axes` axes of an array."""
+    parts = np.ascontiguousarray(values).reshape(*values.shape[:-axes], -1).view(values.real.dtype)
     return np.einsum("...n,...n->...", parts, parts)
 
 

@@ -13,6 +13,7 @@ from neuralphy.ofdm.layout import PILOT_SYMBOLS, Layout, default_layout
 _LONG_PERIODIC_WORDS, _LONG_OTHER_WORDS = 8, 4
 _LONG_WORDS_FROM = 8192  # A place in the scrambling sequence that no header reaches.
 _LONG_HEADER_COPIES = 6
+_FEWEST_LONG = 7  # Header symbols. The detector looks that far past the long preamble.
 _PILOT_SPACING, _FIRST_PILOT, _PILOT_STEP = 13, 6, 5
 
 
@@ -35,7 +36,9 @@ class OwnFrame:
         words = np.zeros((count, layout.fft_len), np.complex64)
         words[:, used] = 2.0 * bits.reshape(count, -1) - 1
         words = words.repeat([_LONG_PERIODIC_WORDS] + [1] * _LONG_OTHER_WORDS, axis=0)
-        long = Preamble(words, _LONG_PERIODIC_WORDS, layout.symbol_len, (longest,), 0.2)
+        long = Preamble(
+            words, _LONG_PERIODIC_WORDS, layout.symbol_len, (max(longest, _FEWEST_LONG),), 0.2
+        )
         self.preambles = short, long
         self._maps: dict[tuple[int, Fraction], FrameMap] = {}
 

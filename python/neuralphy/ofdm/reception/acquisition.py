@@ -70,7 +70,7 @@ class Acquisition:
         x -= frames.dc[..., None]
         if self._tones:
             frames.has_tone = self._tones.cancel_in_preamble(x, self.margin + self._tonal)
-        frames.gain = (energy(x[..., self.margin :]) / self.ahead + np.float32(TINY)) ** -0.5
+        frames.gain = (energy(x[..., self.margin :]) / float(self.ahead) + np.float32(TINY)) ** -0.5
         x *= frames.gain[..., None]
 
         frames.offset, earliest, spread, excess = self._located(x, together=False)

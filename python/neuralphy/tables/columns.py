@@ -3,204 +3,249 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
-from neuralphy.tables.sheet import Sheet, ambiguous
 
-Kind: TypeAlias = Literal["points", "responses", "signal", "samples", "traces", "log"]
-Group: TypeAlias = tuple[int, ...]
-"""One column of numbers, or the real and the imaginary parts of one."""
+Kind: TypeAlias = Literal["points", "samples", "traces", "log", "responses", "signal"]
+"""A row is a point, a sample, a slot, an interval, a frame's carriers, or one complex sample."""
+COMPLEX = "responses", "signal"
+BY_ROWS = "responses", "log"
+"""In a table of any other kind, a single row is a column."""
 
 _NAME_THEM = "Name the columns of data with --columns"
-# These match names in lower case, with spaces between their words and without units in brackets.
-_NEVER_DATA = re.compile(
-    r"unnamed.*|row|level \d|time( ?(stamp|[mnu]?s|sec\w*|utc))?"
-    r"|(.* )?(index|idx|id|no|nr|counter|seq|timestamp|date|datetime)"
+# These match a whole name in lower case, with spaces between its words and without its unit.
+_INDEX = r"unnamed.*|row|level \d|time( ?(stamp|[mnu]?s|sec\w*|utc))?"
+_INDEX += (
+    r"|(.* )?(index|idx|id|no|nr|counter|seq|timestamp|date|datetime|year|month|week|day|hour)"
 )
-_CLOCK_OR_DATA = re.compile(
-    r"[tnk]|t [mnu]?s|.*\b(time|number|num|slot|frame|sample|step|interval|packet|epoch|point"
-    r"|tick|count|sequence|elapsed|ms|seconds?|minute|hour|day)\b.*"
-)
-_I = re.compile(r"\b(in ?phase( i)?|i|re|real)\b( part)?")
-_Q = re.compile(r"\b(quadrature( q)?|q|im|imag|imaginary)\b( part)?")
-_AXIS = re.compile(r"[xyzw]( \d+| coord\w*| axis)?")
-_ANGLE = re.compile(r".*\b((?<!in )phase|angle|ang|theta|phi|arg|deg|degrees|rad|radians)\b.*|[θφ]")
-_DERIVED = re.compile(r"(mag|magnitude|abs|amp|amplitude|radius|power|energy|prob\w*)\b.*")
-_LABELS = [re.compile(r"(.* )?(bits|binary|bit pattern)"), re.compile(r"(.* )?(labels?|hex)\b.*")]
-_SYMBOL = re.compile(r"(.* )?(symbol|code|codeword|mapping)")
-_ONE_BIT = re.compile(r"(b|bit) \d+|[ml]sb")
+_CLOCK = r"[tnk]|t [mnu]?s|.*\b(time|number|num|slot|frame|sample|step|interval|packet|epoch"
+_CLOCK += r"|point|tick|count|sequence|elapsed|ms|seconds?|minute)\b.*"
+_I = r"(.*?)\b(?:in ?phase(?: i)?|i|re|real)\b(?: part)?(.*)"
+_Q = r"(.*?)\b(?:quadrature(?: q)?|q|im|imag|imaginary)\b(?: part)?(.*)"
+_AXIS = r"[xyzw]( \d+| coord\w*| axis)?"
+_ANGLE = r".*\b((?<!in )phase|angle|ang|theta|phi|arg|deg|degrees|rad|radians|θ|φ)\b.*"
+_DERIVED = rf"(mag|magnitude|abs|amp|amplitude|r|rho|radius|power|energy|prob\w*)\b.*|{_ANGLE}"
+_BITS, _LABEL = r"(.* )?(bits|binary|bit pattern)|(b|bit) \d+|[ml]sb", r"(.* )?(labels?|hex)\b.*"
+_ANY_LABEL = rf"{_BITS}|{_LABEL}|(.* )?(symbol|code|codeword|mapping)"
 
 
-def named(sheet: Sheet, wanted: Sequence[str]) -> list[int]:
-    """The columns that the user chose: by name, by number from 1, or as a range such as 2..65."""
-    count, chosen = len(sheet.columns), []
-    for name in wanted:
-        found = [k for k, each in enumerate(sheet.header) if each == name]
-        found = found or [k for k, each in enumerate(sheet.header) if _words(each) == _words(name)]
-        if len(found) > 1:
-            raise ambiguous(f"several columns are named {name!r}", "Give --columns their numbers")
-        if name == "all":
-            found = found or [k for k in range(count) if k not in sheet.words]
-        elif not found and (span := re.fullmatch(r"([1-9]\d*)(?:\.\.(\d+))?", name)):
-            last = int(span[2] or span[1])
-            found = list(range(int(span[1]) - 1, last)) if last <= count else []
-        if not found:
-            names = f"{listed(sheet.header)}, or " if sheet.header else ""
-            raise InputError(f"it has no column {name!r}; its columns are {names}1..{count}")
-        chosen += found
-    return chosen
+class Table(NamedTuple):
+    values: Array
+    """(rows, columns), float64 or complex128. Points are in the order of their labels."""
+    names: list[str]
+    """Each column's heading; empty if the file has no header."""
 
 
-def choose(sheet: Sheet, kind: Kind, labels: int | None) -> list[Group]:
-    """The columns that hold data of this kind."""
-    names = _names(sheet)
-    numeric = [k for k in range(len(names)) if k not in sheet.words and k != labels]
-    data = [k for k in numeric if not _is_index(sheet, k, names)]
-    for k, fault in sheet.faults.items():
-        # A row with a gap may be a total or a remark, or have lost a cell and shifted the others.
-        has_gap = k in numeric and np.isfinite(sheet.columns[k]).any()
-        is_carrier = kind == "responses" and min(data, default=k) < k < max(data, default=k)
-        if has_gap or is_carrier or _I.fullmatch(names[k]) or _Q.fullmatch(names[k]):
-            raise InputError(fault)
-    if kind == "points" and sheet.header:
-        data = [k for k in data if not any(each.fullmatch(names[k]) for each in _LABELS)]
+@dataclass(eq=False)
+class Column:
+    place: int
+    values: Array
+    """Real or complex. A cell that holds no number is NaN."""
+    heading: str = ""
+    cells: Array | None = None
+    """Those of a text file."""
+    fault: str = ""
+    """Where its first cell without a number is."""
+    is_text: bool = False
+    """Whether it holds words, dates or nothing, and not numbers that are badly written."""
+
+    def __str__(self) -> str:
+        return self.heading or str(self.place + 1)
+
+    def is_named(self, pattern: str) -> re.Match[str] | None:
+        return re.fullmatch(pattern, _words(self.heading))
+
+    @cached_property
+    def labels(self) -> tuple[int, ...] | None:
+        """The rows' labels, if it has each once: in binary, decimal or hex, from 0 or from 1."""
+        readings = [self.values.real]
+        for base in (2, 10, 16) if self.cells is not None and self.cells.dtype == object else ():
+            bare = (re.sub(r"[.,]0+$|^b'|[\s'\"=\[\](),]", "", str(cell)) for cell in self.cells)
+            with suppress(ValueError, OverflowError):
+                readings.append(np.array([int(cell, base) for cell in bare], np.int64))
+        for numbers in readings:
+            counts = (np.arange(len(self.values)) + first for first in (0, 1))
+            if any(np.array_equal(np.sort(numbers), count) for count in counts):
+                return tuple(numbers - numbers.min())
+        return None
+
+    @cached_property
+    def is_clock(self) -> bool:
+        """Whether it runs one way, or in equal steps but for a few returns to the start."""
+        steps = np.diff(self.values.real.astype(float))
+        if not steps.any() or self.values.imag.any():
+            return False
+        step = np.median(steps[:1000])
+        is_even = len(steps) > 6 and step and np.isclose(steps, step).mean() > 0.7
+        # Two or three numbers of any kind may run one way, but only a counter steps by one.
+        runs = (steps >= 0).all() or (steps <= 0).all() if len(steps) > 2 else (steps == 1).all()
+        return bool(is_even or runs)
+
+
+def ambiguous(cause: str, remedy: str) -> InputError:
+    """The refusal of what could be read in two ways."""
+    return InputError(f"{cause}. {remedy} (columns= in Python)")
+
+
+def select(columns: list[Column], wanted: list[str], kind: Kind) -> tuple[Table, str]:
+    """The data of this kind, or that which is `wanted`, and words that say where it stood."""
+    given = [_named(columns, word[6:])[0] for word in wanted if word.startswith("label=")]
+    names = [word for word in wanted if word != "rows" and not word.startswith("label=")]
+    groups = [[column] for name in names for column in _named(columns, name)]
+    groups = groups or _choose([column for column in columns if column not in given], kind)
+    used = dict.fromkeys(column for group in groups for column in group)
+    others = [column for column in columns if column not in used]
+    # A gap beside the data may be a total or a remark, or a lost cell that shifted the others.
+    gaps = [c for c in others if c.fault and np.isfinite(c.values).any() and c.labels is None]
+    for column in [*used] if wanted else [*used, *gaps]:
+        if column.fault:
+            raise InputError(column.fault)
+        if kind in ("points", "signal") and re.search(_ANGLE, _words(column.heading, unit=True)):
+            raise InputError(f"the column '{column}' is polar; give I and Q, or complex numbers")
+    if not wanted and len(used) == len(groups) > 1 and kind != "log":
+        _refuse_doubts([*used], kind)
+    parts = [g[0].values + 1j * g[1].values if len(g) > 1 else g[0].values for g in groups]
+    values = _shaped(np.stack(parts, axis=0 if "rows" in wanted else 1), kind)
+    may_have_total = not wanted and kind != "points" and columns[0].cells is not None
+    if may_have_total and _ends_in_total(values):
+        raise ambiguous("its last row is the sum of the others", "Remove it, or give --columns all")
+    headings = [" + j ".join(map(str, group)) for group in groups]
+    source = f"column{'s' * (len(groups) > 1)} {_listed(headings)}"
+    if kind == "points" and (label := _label(given or others, bool(given), bool(names))):
+        values, source = values[np.argsort(label.labels or ())], f"{source}; labels in {label}"
+        others = [column for column in others if column is not label]
+    source += f"; left out {_listed(others)}" if others else ""
+    return Table(values, headings if groups[0][0].heading and "rows" not in wanted else []), source
+
+
+def _named(columns: list[Column], name: str) -> list[Column]:
+    """By heading, by number from 1, or as a range such as 2..65."""
+    found = [c for c in columns if c.heading == name]
+    if not found and (span := re.fullmatch(r"([1-9]\d*)(?:\.\.(\d+))?", name)):
+        last = int(span[2] or span[1])
+        found = columns[int(span[1]) - 1 : last] if last <= len(columns) else []
+    elif not found and name == "all":
+        found = [c for c in columns if not c.is_text]
+    elif len(found := found or [c for c in columns if c.heading.lower() == name.lower()]) > 1:
+        raise ambiguous(f"several columns are named {name!r}", "Give --columns their numbers")
+    if not found:
+        raise InputError(f"it has no column {name!r}, only {_listed(columns)}")
+    return found
+
+
+def _choose(columns: list[Column], kind: Kind) -> list[list[Column]]:
+    """Each column of data by itself, or with its imaginary part."""
+    if any(column.heading for column in columns):  # pandas leaves its index without a heading.
+        columns = columns[len(list(takewhile(lambda c: c.is_named(""), columns))) :]
+    columns = [
+        c for c in columns if not (c.is_named(_INDEX) or (c.is_named(_CLOCK) and c.is_clock))
+    ]
+    data = [column for column in columns if not column.is_text]
+    if kind == "points":
+        data = [c for c in data if not c.is_named(_ANY_LABEL) or c.values.imag.any()] or data
     if not data:
         raise ambiguous("it has only labels, indices, dates or times", _NAME_THEM)
-    if kind not in ("traces", "log") and (by_name := _coordinates(sheet, kind, data, names)):
+    if kind not in ("traces", "log") and (by_name := _coordinates(columns, data, kind)):
         return by_name
-    refuse_polar(sheet, kind, data)
-    for k in data if len(data) > 1 and kind != "log" else []:
-        if doubt := _doubt(sheet, kind, k, names[k]):
-            raise ambiguous(f"the column {sheet.name(k)!r} {doubt}", _NAME_THEM)
-    return [(k,) for k in data]
+    if kind == "responses":  # An empty column among the carriers is one that is missing.
+        data = columns[columns.index(data[0]) : columns.index(data[-1]) + 1]
+    return [[column] for column in data]
 
 
-def refuse_polar(sheet: Sheet, kind: Kind, data: Sequence[int]) -> None:
-    for k in data if sheet.header and kind in ("points", "signal") else []:
-        if _ANGLE.fullmatch(_words(sheet.header[k], units=True)):
-            raise InputError(
-                f"the column {sheet.header[k]!r} is polar; give I and Q, or complex numbers"
-            )
-
-
-def label_column(sheet: Sheet, taken: Sequence[int]) -> int | None:
-    """The column, not among `taken`, that gives each point's label."""
-    names = _names(sheet)
-    coordinates = [
-        k for k, n in enumerate(names) if any(p.search(n) for p in (_I, _Q)) or _AXIS.fullmatch(n)
-    ]
-    free = [k for k in range(len(sheet.header)) if k not in (*taken, *coordinates)]
-    for pattern in _LABELS:
-        for k in free:
-            if pattern.fullmatch(names[k]) and (not taken or labels_in(sheet, k) is not None):
-                return k
-    if not (taken or coordinates):  # A column under any other name may then be a coordinate.
-        free = [k for k in free if _is_index(sheet, k, names) or _SYMBOL.fullmatch(names[k])]
-    orders = {k: order for k in free if (order := labels_in(sheet, k)) is not None}
-    for k in free if coordinates and not taken else []:
-        if _SYMBOL.fullmatch(names[k]) and k not in sheet.words and k not in orders:
-            return k  # Its labels are wrong, and are refused.
-    moved = {tuple(order): k for k, order in orders.items() if (np.diff(order) != 1).any()}
-    bits = [k for k in free if _ONE_BIT.fullmatch(names[k])]
-    if len(moved) > 1 or (bits and not moved and not taken):
-        rivals = listed([sheet.name(k) for k in bits or moved.values()])
-        raise ambiguous(
-            f"the labels may be in any of the columns {rivals}",
-            "Put them in one, and name it and the data as in --columns label=bits,I,Q",
-        )
-    return next(iter(moved.values() or orders), None)
-
-
-def labels_in(sheet: Sheet, column: int) -> Array | None:
-    """The labels from 0, if the column holds each once: in binary, decimal or hex, from 0 or 1."""
-    cells = sheet.text(column) if sheet.text else [f"{v:.17g}" for v in sheet.columns[column]]
-    cells = [re.sub(r"[.,]0+$|^b(?=')|[\s'\"=\[\](),]", "", cell) for cell in cells]
-    for base in 2, 10, 16:
-        with suppress(ValueError, OverflowError):
-            labels = np.array([int(cell, base) for cell in cells], np.int64)
-            first = labels.min()
-            if first in (0, 1) and (np.sort(labels) == np.arange(len(labels)) + first).all():
-                return labels - first
-    return None
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names if len(names) <= 8 else [*names[:3], "...", names[-1]])
-
-
-def _words(name: str, units: bool = False) -> str:
-    if not units:
-        name = re.sub(r"(?<=\w\w\w)\s*[(\[]\D{2,}[)\]]$|\s+[(\[].*|[(\[]m?[Vs][)\]]", "", name)
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", name)
-    return " ".join(re.findall(r"-?\d+|[^\W_]+", name.lower()))
-
-
-def _names(sheet: Sheet) -> list[str]:
-    return [_words(name) for name in sheet.header] or [""] * len(sheet.columns)
-
-
-def _is_clock(values: Array) -> bool:
-    """Whether they run one way, or in equal steps but for a few returns to the start."""
-    steps = np.diff(values.real)
-    if not steps.any() or values.imag.any():
-        return False
-    step = np.median(steps[:1000])
-    is_even = len(steps) > 6 and step and np.isclose(steps, step).mean() > 0.7
-    return bool(is_even or (steps >= 0).all() or (steps <= 0).all())
-
-
-def _is_index(sheet: Sheet, k: int, names: list[str]) -> bool:
-    if not sheet.header:
-        return False
-    if not any(names[: k + 1]) or _NEVER_DATA.fullmatch(names[k]):
-        return True
-    values = sheet.columns[k]
-    # Two or three numbers of any kind may run one way, but only a counter steps by one.
-    is_long = len(values) > 3 or (np.diff(values.real) == 1).all()
-    return bool(_CLOCK_OR_DATA.fullmatch(names[k]) and is_long and _is_clock(values))
-
-
-def _coordinates(sheet: Sheet, kind: Kind, data: list[int], names: list[str]) -> list[Group]:
+def _coordinates(columns: list[Column], data: list[Column], kind: Kind) -> list[list[Column]]:
     """The columns that are named as I and Q or, for points, as x and y; or none."""
     real, imaginary = (
-        [(each.sub("", names[k]).strip(), k) for k in data if each.search(names[k])]
-        for each in (_I, _Q)
+        [("".join(match.groups()).split(), c) for c in columns if (match := c.is_named(pattern))]
+        for pattern in (_I, _Q)
     )
-    pairs: list[Group] = [(i, q) for key, i in real for other, q in imaginary if key == other]
-    axes = [k for k in data if _AXIS.fullmatch(names[k])]
+    pairs = [[i, q] for key, i in real for other, q in imaginary if key == other]
+    axes = [column for column in data if kind == "points" and column.is_named(_AXIS)]
     if not pairs:
-        axes.sort(key=lambda k: "xyzw".index(names[k][0]) * (len(names[k]) == 1))
-        return [(k,) for k in axes] if kind == "points" and len(axes) > 1 else []
-    paired = [k for pair in pairs for k in pair]
+        axes.sort(key=lambda c: "xyzw".find(_words(c.heading)))
+        return [[column] for column in axes] if len(axes) > 1 else []
+    paired = [column for pair in pairs for column in pair]
     if len(set(paired)) < len(paired):
         raise ambiguous("several columns are named as the same I or Q", _NAME_THEM)
-    for k in axes if kind == "points" else data if kind == "samples" else []:
-        if k not in paired and not (_DERIVED.fullmatch(names[k]) or _ANGLE.fullmatch(names[k])):
-            raise ambiguous(f"{sheet.name(k)!r} may be a coordinate beside I and Q", _NAME_THEM)
+    for column in data if kind == "samples" else axes:
+        if column not in paired and not column.is_named(_DERIVED):
+            raise ambiguous(f"'{column}' may be a coordinate beside I and Q", _NAME_THEM)
     return pairs
 
 
-def _doubt(sheet: Sheet, kind: Kind, k: int, name: str) -> str:
-    """Why a column that stands beside others may not be data, or nothing."""
-    values = sheet.columns[k]
-    if kind == "points":
-        if _DERIVED.fullmatch(name):
-            return "may not be a coordinate"
-        return "may hold labels" if len(values) > 3 and labels_in(sheet, k) is not None else ""
-    # A few numbers may rise by chance, and an index usually stands first.
-    if (
-        len(values) > (7 if k else 3)
-        and _is_clock(values)
-        and np.count_nonzero(np.diff(values)) > 1
-    ):
-        return "only rises or falls, like a time or a row number"
-    if name in ("total", "sum"):
-        return "may be the sum of the others"
-    if kind == "responses" and sheet.text and values.any() and not values.imag.any():
-        return "is real, so it may not be a carrier" * any(map(np.iscomplexobj, sheet.columns))
-    counts = len(values) > 9 and values.real.max() - values.real.min() == len(values) - 1
-    return "may number the rows" if counts and len(np.unique(values)) == len(values) else ""
+def _refuse_doubts(data: list[Column], kind: Kind) -> None:
+    """Refuse a table that may lie on its side, or in which some column may not be data."""
+    rows, width = len(data[0].values), len(data)
+    sideways = width >= 2 * rows and (rows <= 16 or kind != "samples")
+    if kind == "responses":  # The number of carriers is a power of two.
+        sideways = width > rows >= 16 and rows.bit_count() == 1 < width.bit_count()
+    stems = {_words(column.heading).strip("-0123456789 ") for column in data}
+    if sideways and len(stems) == 1:
+        raise ambiguous(
+            f"with {rows} rows and {width:,} columns, it may be transposed",
+            "Give --columns rows if each row is really a column, or --columns all if not",
+        )
+    if kind == "points" and width > 2 and len(stems) > 1 and not data[0].is_named(_AXIS):
+        raise ambiguous(f"not all of {_listed(data)} may be coordinates", _NAME_THEM)
+    is_complex = kind != "samples" and any(np.iscomplexobj(column.values) for column in data)
+    for column in data:
+        if kind != "points" and rows > (7 if column.place else 3) and column.is_clock:
+            doubt = "only rises or falls, like a time or a row number"
+        elif rows > 3 and not column.is_named(_AXIS) and column.labels:
+            doubt = "may hold labels, or number the rows"
+        elif column.is_named(_DERIVED if kind == "points" else "total|sum"):
+            doubt = "may be derived from the others"
+        elif is_complex and np.isrealobj(column.values) and column.values.any():
+            doubt = "is real, and the others are complex"
+        else:
+            continue
+        raise ambiguous(f"the column '{column}' {doubt}", _NAME_THEM)
+
+
+def _label(others: list[Column], is_given: bool, is_data_given: bool) -> Column | None:
+    """The column that is named as the points' labels, or else any that numbers them."""
+    bits, labels = ([c for c in others if c.is_named(pattern)] for pattern in (_BITS, _LABEL))
+    rivals = bits or labels or others
+    valid = {column.labels: column for column in rivals if column.labels}
+    moved = [column for order, column in valid.items() if list(order) != sorted(order)]
+    named = bits or labels or [c for c in others if c.is_named(_ANY_LABEL) and not c.is_text]
+    if len(moved) > 1 or (not valid and (is_given or (named and not is_data_given))):
+        raise ambiguous(
+            f"of the columns {_listed(moved or named or rivals)}, just one must hold the labels: "
+            f"each of 0 to {len(rivals[0].values) - 1} once",
+            "Name it and the data as in --columns label=bits,I,Q, or the data alone",
+        )
+    return next(iter(moved or valid.values()), None)
+
+
+def _shaped(values: Array, kind: Kind) -> Array:
+    values = values.astype(complex if np.iscomplexobj(values) else float, copy=False)
+    if kind == "signal" and values.shape[1] == 2 and np.isrealobj(values):
+        values = values.view(complex)
+    if kind == "signal" and values.shape[1] > 1:
+        raise ambiguous("it has more columns than one signal's I and Q", _NAME_THEM)
+    if kind in COMPLEX and np.isrealobj(values):
+        raise InputError("it holds real numbers; give complex ones, or columns headed I and Q")
+    return values
+
+
+def _ends_in_total(values: Array) -> bool:
+    above = values[:-1]
+    return np.count_nonzero(above) > 3 and np.allclose(above.sum(axis=0), values[-1], 1e-6, 0)
+
+
+def _listed(names: Sequence[object]) -> str:
+    return ", ".join(map(str, names if len(names) <= 8 else [*names[:3], "...", names[-1]]))
+
+
+def _words(name: str, unit: bool = False) -> str:
+    if not unit:
+        name = re.sub(r"(?<=\w\w\w)\s*[(\[]\D{2,}[)\]]$|\s+[(\[].*|[(\[]m?[Vs][)\]]", "", name)
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", name)
+    return " ".join(re.findall(r"-?\d+|[^\W_]+", name.lower()))

@@ -56,3 +56,12 @@ def test_a_setting_that_the_radio_lacks_is_refused(sent, radios, options, messag
     result = neuralphy("tx", "sent", "--to", *options.split())
     assert (result.code, [radio.bursts for radio in radios if radio.bursts]) == (1, [])
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("driver", "parts"), [("lime", {"RF": 2.449e9, "BB": -12e6}), ("hackrf", {"RF": 2.437e9})]
+)
+def test_wifi_is_beside_the_oscillator_of_a_radio_with_a_mixer(sent, radios, driver, parts):
+    link = "--frequency", 2.437e9, "--waveform", "wifi", "--data-rate", 54
+    assert neuralphy("tx", "sent", "--to", f"soapy:{driver}", *link).code == 0
+    assert (radios[0].rate, radios[0].parts) == (20e6, parts)

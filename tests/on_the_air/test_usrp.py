@@ -159,6 +159,37 @@ def test_a_setting_that_uhd_would_change_is_refused(sent, transmit, options, mes
     assert (result.code, usrp.bursts) == (1, [])
 
 
+@pytest.mark.parametrize(
+    ("clock", "link"), [(245.76e6, ["--rate", 1e6]), (250e6, ["--waveform", "wifi"])]
+)
+def test_the_host_resamples_once_a_clock_is_named(sent, monkeypatch, clock, link):
+    sink = UsrpSink("packet_len")
+    for kind in UsrpSink, UsrpSource:
+        monkeypatch.setattr(kind, "clock", clock)
+    monkeypatch.setattr(uhd, "usrp_sink", lambda *_: sink)
+    radios = Radios(carrier_offset=0.002)
+    monkeypatch.setattr(uhd, "usrp_source", lambda *_: UsrpSource(radios(sink.air())))
+    link, named = [*link, "--frequency", 2.437e9], f"usrp:master_clock_rate={clock}"
+    assert "master_clock_rate" in neuralphy("tx", "sent", "--to", "usrp", *link).err
+    assert neuralphy("tx", "sent", "--to", named, *link).code == 0
+    assert sink.faults == []
+    assert 1 < sink.rate / (20e6 if "wifi" in link else 1e6) < 1.25
+    assert neuralphy("rx", "got", "--from", named, *link, "--timeout", 60).code == 0
+    assert Path("got").read_bytes() == sent
+
+
+@pytest.mark.parametrize(
+    ("clock", "bandwidth", "offset"), [(60e6, 56e6, 12e6), (40e6, 56e6, 0), (100e6, 30e6, 0)]
+)
+def test_wifi_is_beside_the_oscillator_where_there_is_room(
+    sent, transmit, monkeypatch, clock, bandwidth, offset
+):
+    monkeypatch.setattr(UsrpSink, "clock", clock)
+    monkeypatch.setattr(UsrpSink, "bandwidth", bandwidth)
+    usrp = transmit("--waveform", "wifi", "--rate", 20e6)[1]
+    assert (usrp.frequency, usrp.oscillator) == (2.45e9, 2.45e9 + offset)
+
+
 def test_a_b210s_two_channels_are_tuned_and_combined(sent, transmit, monkeypatch):
     air = transmit()[1].air()
     samples = np.stack([Radios(gain=gain, phase_step=0)(air) for gain in (1e-5, 0.3)])

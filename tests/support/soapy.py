@@ -21,12 +21,16 @@ class Model:
     transmits: bool = True
     buffer: int = 1
     """The driver sends only whole buffers of this many samples."""
+    mixer: float = 0
+    """How far its digital mixer reaches, in Hz, if it has one."""
+    widest: float = 28e6
 
 
 MODELS = {
     "hackrf": Model([(n * 1e6, n * 1e6) for n in range(1, 21)], (1e6, 6e9), 61, buffer=1 << 17),
     "rtlsdr": Model([(225_001, 300e3), (900_001, 3.2e6)], (24e6, 1764e6), 49.6, transmits=False),
     "plutosdr": Model([(2_083_334, 61.44e6)], (325e6, 3.8e9), 89),
+    "lime": Model([(100e3, 61.44e6)], (30e6, 3.8e9), 61, mixer=40e6, widest=130e6),
 }
 
 
@@ -50,19 +54,24 @@ class _Settings:
         return self.rate
 
     def get_bandwidth_range(self, channel):
-        return [soapy.range_t(200e3, 28e6)]
+        return [soapy.range_t(200e3, self.model.widest)]
 
     def set_bandwidth(self, channel, bandwidth):
         self.bandwidth = bandwidth
 
-    def get_frequency_range(self, channel):
-        return [soapy.range_t(*self.model.frequencies)]
+    def list_frequencies(self, channel):
+        return ["RF", "BB"] if self.model.mixer else ["RF"]
 
-    def set_frequency(self, channel, frequency):
-        self.frequency = frequency
+    def get_frequency_range(self, channel, part="RF"):
+        limits = self.model.frequencies if part == "RF" else (-self.model.mixer, self.model.mixer)
+        return [soapy.range_t(*limits)]
 
-    def get_frequency(self, channel):
-        return self.frequency
+    def set_frequency(self, channel, *setting):
+        self.parts = self.parts | dict([setting]) if len(setting) == 2 else {"RF": setting[0]}
+        self.frequency = sum(self.parts.values())
+
+    def get_frequency(self, channel, part=None):
+        return self.parts[part] if part else self.frequency
 
     def get_gain_range(self, channel):
         return soapy.range_t(0, self.model.most_gain)

@@ -101,7 +101,7 @@ class _Settings:
     """As UHD does, it moves most settings that it cannot meet to the nearest one, in silence."""
 
     frequency, oscillator, rate = 0.0, 0.0, 1e6
-    clock = 100e6
+    clock, bandwidth = 100e6, 56e6
     fails_to_start = False
 
     def set_samp_rate(self, rate):
@@ -111,6 +111,12 @@ class _Settings:
 
     def get_samp_rate(self):
         return self.rate
+
+    def get_clock_rate(self, board):
+        return self.clock
+
+    def get_bandwidth(self, channel):
+        return self.bandwidth
 
     def get_freq_range(self, channel):
         return uhd.meta_range(70e6, 6e9)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import click
 
 from neuralphy import ofdm, single_carrier, wifi
+from neuralphy.cli.common import columns_option
 from neuralphy.cli.option_groups import gathered
 from neuralphy.errors import InputError
 from neuralphy.link.waveform import Format
@@ -103,6 +104,7 @@ link_options = gathered(
         show_default="qpsk",
         help="A name or a model file. Both ends need the same points.",
     ),
+    columns_option,
     click.option("--samples-per-symbol", type=int, show_default="4", help="Of a single carrier."),
     click.option("--rolloff", type=float, show_default="0.25", help="Of a single carrier's pulse."),
 )

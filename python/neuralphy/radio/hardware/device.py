@@ -31,6 +31,8 @@ class Device:
     name: ClassVar[str]
     finder: ClassVar[str]
     """The program that lists such radios."""
+    has_bursts: ClassVar[bool] = False
+    """Whether its sink ends a burst where a length tag says, so that a burst must go whole."""
 
     def __init__(self, arguments: str, tuning: Tuning, transmit: bool) -> None:
         """With no gain given, a transmitter gets the lowest, and a receiver mid-range."""

@@ -38,9 +38,11 @@ def radio_sink(device: Device, tuning: Tuning) -> Iterator[Sink]:
     bursts = _BurstSource(radio.rate)
 
     def send(samples: Array) -> None:
-        # Only a radio that ignores the bursts' tags is resampled for, so a burst may go in pieces.
         count = 0
-        for piece in resampled([Chunk(samples)], resampler) if resampler else [Chunk(samples)]:
+        pieces = resampled([Chunk(samples)], resampler) if resampler else iter([Chunk(samples)])
+        if resampler and device.has_bursts:
+            pieces = iter([Chunk(np.concatenate([piece.samples for piece in pieces]))])
+        for piece in pieces:
             # A driver may wrap what passes full scale.
             bursts.put(mixer(piece.samples).view(np.float32).clip(-1, 1).view(np.complex64))
             count += piece.count

@@ -7,7 +7,7 @@ from typing import Any
 from gnuradio import soapy
 
 from neuralphy.errors import InputError
-from neuralphy.radio.hardware.device import Device, Range, Sampling, oscillator
+from neuralphy.radio.hardware.device import Device, Range, Sampling, oscillator, within
 
 _OVERSAMPLING = 2.4  # Enough for a link beside the oscillator. At 1 MS/s it suits an RTL-SDR.
 _FASTEST_OVERSAMPLED = 12e6  # More would strain USB 2 and the host.
@@ -39,6 +39,8 @@ class SoapyDevice(Device):
             centre = oscillator(frequency, rate, ranges) if has_room else frequency
             for channel in self.channels:
                 self.block.set_frequency(channel, centre)
+                if not has_room:
+                    self._shift_in_radio(channel, rate, frequency)
             return Sampling(actual, self.block.get_frequency(0))
 
     def gain_range(self) -> Range:
@@ -53,6 +55,21 @@ class SoapyDevice(Device):
 
     def set_antenna(self, channel: int, antenna: str) -> None:
         self.block.set_antenna(channel, antenna)
+
+    def _shift_in_radio(self, channel: int, rate: float, frequency: float) -> None:
+        """Tune beside a link that fills the samples, if the radio has a digital mixer."""
+        if not {"RF", "BB"} <= set(self.block.list_frequencies(channel)):
+            return
+        analogue, digital = (
+            [_range(each) for each in self.block.get_frequency_range(channel, part)]
+            for part in ("RF", "BB")
+        )
+        bandwidth = _least(self.block.get_bandwidth_range(channel), _OVERSAMPLING * rate)
+        if bandwidth and within(rate, digital):  # The link's far edge is one link rate away.
+            self.block.set_bandwidth(channel, bandwidth)
+            self.block.set_frequency(channel, "RF", oscillator(frequency, rate, analogue))
+            rest = frequency - self.block.get_frequency(channel, "RF")
+            self.block.set_frequency(channel, "BB", rest)
 
     def _set_rate(self, link_rate: float) -> float:
         rates = self.block.get_sample_rate_range(0)

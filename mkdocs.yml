@@ -50,6 +50,7 @@ nav:
           - packet-radio.md
           - single-carrier.md
           - wifi.md
+          - moving-channels.md
           - coding.md
           - ip.md
           - restarts-and-queues.md

@@ -90,11 +90,13 @@ def faults(flowgraph):
         if a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]:
             yield f"{name} overlaps {other}"
     for connection in flowgraph.connections:
-        points = wire(connection)
+        points, ends = wire(connection), (connection.source_block, connection.sink_block)
+        name = f"the wire from {ends[0].name} to {ends[1].name}"
+        if points.min() < 0 or (points > VISIBLE).any():
+            yield f"{name} is out of sight"
         for block in flowgraph.blocks:
             corner = np.array(block.coordinate)
             body = *corner, *(corner + block._area[2:])
-            ends = connection.source_block, connection.sink_block
             box = body if block in ends else extents[block.name]
             if ((points > box[:2]) & (points < box[2:])).all(axis=1).any():
-                yield f"the wire from {ends[0].name} to {ends[1].name} runs behind {block.name}"
+                yield f"{name} runs behind {block.name}"

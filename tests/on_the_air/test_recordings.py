@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import struct
 import tarfile
 import threading
@@ -187,7 +188,7 @@ def test_other_formats_are_read_or_named(sent):
         ('{"global": {"core:datatype": "cf32_le"}}', b"", "holds no samples"),
         ('{"global": {"core:datatype": "fc32"}}', bytes(8), "unknown datatype"),
         ('{"global": {}}', bytes(8), "lacks 'core:datatype'"),
-        ('{"global": {"core:datatype": "ci8", "core:sample_rate": 0}}', bytes(8), "sample_rate"),
+        ('{"global": {"core:datatype": "ci8", "core:num_channels": 0}}', bytes(8), "num_channels"),
         ('{"global": ', bytes(8), "not valid SigMF"),
         ("[]", bytes(8), "not valid SigMF"),
     ],
@@ -239,6 +240,22 @@ def test_a_recording_is_tuned_and_resampled_only_when_asked(sent, burst):
     assert neuralphy("rx", "got", "--from", "a", *link, "--record", "b").code == 0
     assert Path("got").read_bytes() == sent
     assert (read_recording("b").rate, read_recording("b").frequency) == (1e6, 915.3e6)
+
+
+@pytest.mark.parametrize("value", [None, "", "unknown", float("nan"), []])
+def test_figures_that_are_unknown_count_as_left_out(sent, value):
+    capture = {"sample_start": "0", "frequency": value, "global_index": value}
+    name = pair("a", RAMP, [capture], sample_rate=value or 0, num_channels=None)[0]
+    source = read_recording(name)
+    assert (source.rate, source.frequency) == (None, None)
+    assert np.array_equal(samples_of(name), RAMP)
+
+
+def test_a_recording_with_no_centre_is_tuned_by_an_offset(sent, burst):
+    name = pair("a", wide(burst), sample_rate=2.4e6)[0]
+    advice = neuralphy("rx", "got", "--from", name).err
+    offset = re.search(r"try --frequency (\d+)", advice)[1]
+    assert neuralphy("rx", "got", "--from", name, "--rate", 1e6, "--frequency", offset).code == 0
 
 
 def test_a_baseband_recording_is_tuned_by_an_offset(sent, burst):

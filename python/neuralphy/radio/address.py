@@ -19,8 +19,9 @@ _NICKNAMES = {
     r"bladerf.*": "soapy:driver=bladerf",
     r"rtl(.?sdr.*|.?tcp.*|=.*)?": "soapy:driver=rtlsdr",
     r"(airspy|sdrplay|soapy|osmo|sdr|radio)(hf|sdr|com)?\d?|driver=.*": "soapy:driver=NAME",
+    r"red.?pitaya": "soapy:driver=redpitaya",
     r"(usrp|uhd|ettus).*|[bnxe][1-4]\d\d(.?mini)?|\d+(\.\d+){3}": "usrp:ARGUMENTS",
-    r"zmq|zeromq|(localhost|[\d.]*):\d+": "zmq:PORT",
+    r"zmq|zeromq|(localhost|[\d.]*):\d+|\d{4,5}": "zmq:PORT",
     r"[a-z_]+[:=].*": "usrp:ARGUMENTS or soapy:ARGUMENTS",
 }
 _FILE_SUFFIX = re.compile(r"\.[a-z][\w-]*\Z", re.IGNORECASE)

@@ -24,6 +24,7 @@ _OTHER_FORMATS = {
     *FORMATS,
     *(".pcap", ".pcapng", ".sdriq", ".blue", ".tdms", ".vrt", ".sigmf-collection", ".zst", ".7z"),
     *(".flac", ".ogg", ".mp3", ".mp4", ".wave", ".w64", ".rf64", ".f64", ".s16", ".s8", ".u8"),
+    *(".aiff", ".tgz", ".docx", ".i16", ".i8", ".int16", ".int8", ".cs12", ".sc12", ".sc16q11"),
 }
 
 

@@ -40,5 +40,7 @@ def why_nothing_came(receiver: Receiver, source: str) -> str:
         why = receiver.notices[-1] if receiver.notices else "they are of another kind"
         return f"no frame from {source} could be read: {why}"
     if found := receiver.counters.found:
+        if found == 1:
+            return f"one signal from {source} looked like a frame, but it could not be read"
         return f"{found:,} signals from {source} looked like frames, but none could be read"
     return f"no frame was found in the samples from {source}"

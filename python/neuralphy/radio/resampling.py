@@ -113,10 +113,11 @@ def converted(source: Source, rate: float | None, frequency: float | None) -> So
     """`source` as a radio at this rate and frequency would have heard it.
 
     What is not asked for is left as it is. What the source does not say of itself is taken to be
-    as asked.
+    as asked; but if it has a rate and no centre, a `frequency` within its band is an offset.
     """
     if source.frequency is None:
-        source = replace(source, frequency=frequency)
+        is_offset = frequency and source.rate and abs(frequency) < source.rate / 2
+        source = replace(source, frequency=0.0 if is_offset else frequency)
     source = replace(source, rate=source.rate or rate)
     if frequency is not None and {source.frequency, *source.retunings} != {frequency}:
         source = _tuned(source, frequency)

@@ -6,20 +6,21 @@ has several, so the standard library opens archives here.
 
 import json
 import lzma
+import math
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TypeAlias
 
-from neuralphy.errors import InputError, finite, integer, positive
+from neuralphy.errors import InputError, integer
 from neuralphy.radio.datatypes import Datatype
 from neuralphy.radio.stored import Segment, Stored
 
 META, DATA, COLLECTION = ".sigmf-meta", ".sigmf-data", ".sigmf-collection"
-ARCHIVES = ".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.bz2", ".sigmf.zip"
+ARCHIVES = ".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.bz2", ".sigmf.zip", ".sigmf.tar.gz"
 DAMAGE = tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError
 """What a damaged archive raises, when it is opened or later."""
 
@@ -158,16 +159,25 @@ def _datatype(fields: dict[str, Any], path: Path) -> Datatype:
     raise InputError(f"{path} has the unknown datatype {name!r}, not one such as cf32_le")
 
 
+def _hint(section: dict[str, Any], key: str, least: float = 0) -> float | None:
+    """A figure that the samples can be read without. One such as "unknown" counts as left out."""
+    with suppress(LookupError, TypeError, ValueError):
+        value: float = section[key] if isinstance(section[key], int) else float(section[key])
+        return value if math.isfinite(value) and value >= least else None
+    return None
+
+
 def _stored(metadata: Any, size: int, path: Path) -> Stored:
     """The layout of a data file of `size` bytes: a segment for each capture."""
     fields, captures = metadata["global"], metadata.get("captures") or [{}]
 
     def count(section: dict[str, Any], key: str, default: int = 0) -> int:
-        return integer(f"{path}: {key}", section.get(key, default), 0, _LARGEST)
+        value = section.get(key)
+        value = int(value) if isinstance(value, str) else default if value is None else value
+        return integer(f"{path}: {key}", value, 0, _LARGEST)
 
-    datatype, rate = _datatype(fields, path), fields.get("core:sample_rate")
-    rate = None if rate is None else positive(f"{path}: core:sample_rate", float(rate))
-    channels = fields.get("core:num_channels", 1)
+    datatype, rate = _datatype(fields, path), _hint(fields, "core:sample_rate") or None
+    channels = count(fields, "core:num_channels", 1)
     channels = integer(f"{path}: core:num_channels", channels, 1, _MOST_CHANNELS)
     stride, offset = datatype.size * channels, count(fields, "core:offset")
     left = size - count(fields, "core:trailing_bytes")
@@ -177,13 +187,11 @@ def _stored(metadata: Any, size: int, path: Path) -> Stored:
     stops = [*starts[1:], _LARGEST]
     segments, place, lost = list[Segment](), 0, None
     for capture, start, stop in zip(captures, starts, stops, strict=True):
-        index = count(capture, "core:global_index", start + (lost or 0))
+        given = _hint(capture, "core:global_index")
+        index = start + (lost or 0) if given is None else int(given)
         seconds, fraction = divmod(index / (rate or 1), 1)
         time = (int(seconds), fraction) if index - start != lost else None
-        frequency = capture.get("core:frequency")
-        frequency = (
-            None if frequency is None else finite(f"{path}: core:frequency", float(frequency))
-        )
+        frequency = _hint(capture, "core:frequency", least=-math.inf)
         skip = count(capture, "core:header_bytes")
         length = max(0, min((stop - place) * stride, left - skip))
         segments.append(Segment(skip, length, time, frequency))

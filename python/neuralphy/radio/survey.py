@@ -112,7 +112,7 @@ class Survey:
         tuning = (
             f"--frequency {round(frequency + centre * rate, -3) / 1e6:.10g}e6"
             if frequency is not None
-            else ("--source-frequency and --frequency")
+            else f"--frequency {round(centre * rate, -3):.0f}"
         )
         return (
             f"The strongest signal is {width * rate / 1e3:,.0f} kHz wide, "

@@ -1,5 +1,5 @@
 title: gr-neuralphy
-version: 0.1.0
+version: 0.2.0
 brief: The learned physical layer for GNU Radio
 tags: [machine learning, autoencoder, constellation, channel estimation, OFDM, entropy]
 author: [The gr-neuralphy authors]

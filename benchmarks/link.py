@@ -90,6 +90,8 @@ def sensitivity(report: Report, fading: bool) -> None:
         delivered = functools.partial(by_object, format, estimator=estimator, without=without)
         report.value(label, link.snr_needed(delivered, ours + 2, step), "dB")
     report.value(f"with Chase decoding ({name})", ours, "dB", at_most=None if fading else 9.5)
+    unlearned = functools.partial(by_object, format, estimator="lmmse")
+    report.value("the same with LMMSE", link.snr_needed(unlearned, ours, step), "dB")
     report.value(f"gain over tuned stock ({name})", tuned - ours, "dB", at_least=3)
 
 

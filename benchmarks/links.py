@@ -13,11 +13,12 @@ from scipy import fft
 from neuralphy.arrays import Array
 from neuralphy.channels.multipath import Multipath
 from neuralphy.channels.noise import complex_normal
+from neuralphy.evaluate.threshold import crossing
 from neuralphy.link import Format, Receiver, Transmitter
 from neuralphy.ofdm import FrameFormat
 
 LINK_L = {"bps_payload": 2}
-SIZE, IDLE, OFFSET, LOSS = 96, 500, 0.002, 0.1
+SIZE, IDLE, OFFSET = 96, 500, 0.002
 TDL_A = Multipath(["TDL-A"], sample_rate=20e6, spread_ns=(100, 100), offset=(0, 0))
 
 
@@ -44,16 +45,7 @@ class Link:
 
     def snr_needed(self, delivered: Callable[[Array], int], guess: float, step: float) -> float:
         """Where the loss passes 10%, between two measured points that are `step` dB apart."""
-        snr, loss = guess, self.loss(delivered, guess)
-        step = step if loss > LOSS else -step
-        while ((beyond := self.loss(delivered, snr + step)) > LOSS) == (loss > LOSS):
-            snr, loss = snr + step, beyond
-            if snr > 50:
-                return np.inf
-        floor = 0.5 / self.count
-        return snr + step * np.log(max(loss, floor) / LOSS) / np.log(
-            max(loss, floor) / max(beyond, floor)
-        )
+        return crossing(lambda snr_db: self.loss(delivered, snr_db), self.count, guess, step)
 
 
 def run(*chain: Any) -> float:

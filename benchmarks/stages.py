@@ -31,8 +31,10 @@ MOVING = FrameFormat(modem="qam-16", code="ldpc-1/2")
 CASES = {
     "dc": Case(QAM, 200, 22, lambda u, v: f"carrier_offset({0.2 * u - 0.1}), dc({2 * v})"),
     "tone": Case(QAM, 200, 25, lambda u, v: f"tone({u - 0.5}, {40 * v - 15})"),
-    "phase": Case(QAM, 1500, 22, lambda u, v: f"phase_walk({0.005 * u})"),
-    "clock": Case(QAM, 1500, 22, lambda u, v: f"clock_error({200 * u - 100})"),
+    "phase": Case(QAM, 1500, 19, lambda u, v: f"phase_walk({0.01 * u})"),
+    "clock": Case(
+        FrameFormat(modem="qpsk", code="1/2"), 4000, 4, lambda u, v: f"clock_error({200 * u - 100})"
+    ),
     "rejection": Case(MOVING, 200, 15, lambda u, v: "multipath", interferer=True),
     "equaliser": Case(
         single_carrier.FrameFormat(modem="qam-64", code="ldpc-2/3"),

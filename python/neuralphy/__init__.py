@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from neuralphy.models import load as load
     from neuralphy.train.own_network import from_torch as from_torch
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _FUNCTIONS = {"from_onnx": "importing", "from_torch": "train.own_network", "load": "models"}
 _PACKAGES = (

@@ -9,6 +9,7 @@ from torch import nn
 
 import neuralphy
 from neuralphy import channels, train
+from neuralphy.arrays import to_bits
 from neuralphy.errors import InputError
 from neuralphy.importing import NetworkWarning
 from neuralphy.models import resolve
@@ -92,6 +93,68 @@ def test_any_layers_give_torchs_outputs(name, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+class Plain(nn.Linear):
+    def forward(self, y, n0):
+        return nn.functional.linear(y, self.weight) / n0
+
+
+class WithDefaults(Plain):
+    def forward(self, x, noise=1.0, gain=2.0):
+        return gain * super().forward(x, noise)
+
+
+class ByKeyword(Plain):
+    def forward(self, y, verbose=False, *, n0):
+        return super().forward(y, n0) * (not verbose)
+
+
+POINTS, BITS = torch.tensor(QAM.points), torch.tensor(to_bits(np.arange(16), 4))
+
+
+def scores(y, n0):
+    return -((y[:, None] - POINTS.to(y.dtype)) ** 2).sum(2) / n0
+
+
+def masked_sums(f, y, n0):
+    each = scores(y, n0 / 50)[:, :, None].expand(-1, -1, 4)
+    ones, zeros = (each.masked_fill(bit != BITS, -torch.inf).logsumexp(1) for bit in (1, 0))
+    return ones - zeros
+
+
+def plain_sums(f, y, n0):
+    """It underflows in float32."""
+    likelihoods = scores(y.double(), n0 / 5 + 0.03).exp()
+    return (likelihoods @ BITS.double()).log() - (likelihoods @ (1 - BITS.double())).log()
+
+
+STYLES = {
+    "defaults": lambda: WithDefaults(2, 4),
+    "keyword": lambda: ByKeyword(2, 4),
+    "traced": lambda: torch.jit.trace(Plain(2, 4), (torch.ones(3, 2), torch.ones(3, 1))),
+    "len": lambda: Formula(lambda f, y, n0: f[0](y, n0).view(len(y), 4), Plain(2, 4)),
+    "squeeze": lambda: Formula(lambda f, y, n0: f[0](y, n0)[:, None].squeeze(), Plain(2, 4)),
+    "masked sums": lambda: Formula(masked_sums),
+    "float64 sums": lambda: Formula(plain_sums),
+    "float64 constants": lambda: Formula(lambda f, y, n0: y @ POINTS[:4].T / n0),
+    "float64 convolutions": lambda: LAYERS["residual"]().double(),
+    "float64 recurrence": lambda: LAYERS["recurrent"]().double(),
+}
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace")
+@pytest.mark.parametrize("name", STYLES)
+def test_a_module_in_any_style_gives_torchs_outputs(name):
+    with seeded(0):
+        module = STYLES[name]()
+    modem, _ = imported(module, modem="qam-16")
+    y, n0 = (torch.tensor(x if "64" not in name else x.astype(float)) for x in (Y, N0[:, None]))
+    expected = module(y, n0=n0) if name == "keyword" else module.eval()(y, n0)
+    for rows in 1, len(Y):
+        np.testing.assert_allclose(
+            modem.llr(Y[:rows], N0[:rows]), expected.detach()[:rows], 1e-3, 1e-3
+        )
+
+
 @pytest.mark.parametrize(
     ("spoil", "reported"),
     [
@@ -119,6 +182,7 @@ def test_a_mistake_is_reported_and_only_the_named_options_mend_it(spoil, reporte
     ("spoil", "reported"),
     [
         (torch.sigmoid, "probabilities"),
+        (lambda llrs: llrs + 0 * (9 - llrs).sqrt(), "NaN or infinity for some"),
         (lambda llrs: 0 * llrs - 1, "untrained"),
         (lambda llrs: llrs + 0.1 * llrs.mean(0), "other rows"),
     ],
@@ -131,11 +195,12 @@ def test_other_mistakes_are_reported(spoil, reported):
     ("module", "options", "cause"),
     [
         (nn.Linear(2, 5), {}, r"shape \(5,\), not \(4,\), an LLR a bit, or \(16,\)"),
-        (nn.Linear(3, 4), {}, r"fails on float32 y \(3, 2\)"),
+        (nn.Linear(3, 4), {}, r"fails on y \(3, 2\)"),
         (Formula(lambda f, y, n0: y.repeat(1, 2).T), {}, "a row for each row"),
         (Formula(lambda f, y, n0: y.repeat(1, 2) / 0), {}, "NaN or infinity"),
         (Formula(lambda f, y, n0: y.argmax(1)), {}, "real floats"),
         (Formula(lambda f, y, n0: y.repeat(1, 2) + torch.randn(4)), {}, "differs from torch"),
+        (Formula(lambda f, y, n0: y.repeat(1, 2) * (1 if n0.max() < 1 else 2)), {}, "branch in"),
         ("network.pt", {}, "torch.onnx.export"),
         (np.tanh, {}, "must be a torch.nn.Module"),
         (nn.Linear(2, 4), {"role": "decoder"}, "role must be one of"),

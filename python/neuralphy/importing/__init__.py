@@ -9,9 +9,9 @@ from neuralphy.importing.estimator import EstimatorRole
 from neuralphy.importing.modems import AutoencoderRole, DemapperRole
 from neuralphy.importing.predistorter import PredistorterRole
 from neuralphy.importing.receiver import ReceiverRole
+from neuralphy.importing.rewrites import runnable
 from neuralphy.importing.role import NetworkWarning, Role
 from neuralphy.models import onnx_file
-from neuralphy.models.imported import ImportedNetwork
 
 __all__ = ["ROLES", "NetworkWarning", "Role", "from_onnx", "options_of", "role_for"]
 
@@ -32,7 +32,8 @@ def from_onnx(path: PathLike, role: str = "demapper", **options: Any) -> Any:
     result's `quality` holds its figures and its speed, beside those of the built-in method.
     """
     chosen = role_for(role, options)
-    model = chosen.adopt(ImportedNetwork(onnx_file.read(path), str(path)))
+    graph = onnx_file.parse(onnx_file.read(path), str(path))
+    model = chosen.adopt(runnable(graph, str(path), chosen))
     model.name = onnx_file.locate(path).stem
     return model
 

@@ -26,6 +26,7 @@ class DemapperRole(Role):
     """A decoder for the points of `modem`, measured through `channel` at `snr_db`."""
 
     free_axes: ClassVar = {"y": {0: "symbols"}, "n0": {0: "symbols"}}
+    fixed_rows: ClassVar = 512
 
     def __init__(
         self,

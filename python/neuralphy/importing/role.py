@@ -22,6 +22,9 @@ class Role(ABC):
     free_axes: ClassVar[dict[str, dict[int, str]]]
     """The inputs in their order, each with the names of its axes whose size varies."""
 
+    fixed_rows: ClassVar = 2
+    """The batch size of a module that cannot be exported with a free one."""
+
     @abstractmethod
     def example(self, rows: int, length: int, rng: np.random.Generator) -> dict[str, Array]:
         """Plausible inputs. `length` is the size of the second free axis, if there is one."""
@@ -38,7 +41,7 @@ class Role(ABC):
         """The model, measured. Each note is a warning, and is kept in the model's file."""
         model, rng = self.model(network), np.random.default_rng(0)
         model.quality, notes = self.measure(model, rng)
-        network.notes = notes + self._coupling(network, rng)
+        network.notes += notes + self._coupling(network, rng)
         for note in network.notes:
             warnings.warn(note, NetworkWarning, stacklevel=3)
         return model
@@ -56,7 +59,8 @@ class Role(ABC):
 
 def agree(found: Array, expected: Array) -> bool:
     """Whether two float32 computations of one network differ by no more than their rounding."""
-    return bool(np.abs(found - expected).max() <= 2e-3 * np.abs(expected).max() + 1e-6)
+    error, size = (np.abs(x).max(initial=0) for x in (found - expected, expected))
+    return bool(error <= 2e-3 * size + 1e-6)
 
 
 def speeds(unit: str, count: int, **work: Callable[[], object]) -> dict[str, float]:

@@ -71,6 +71,16 @@ def test_several_ports_of_several_types(tmp_path, narrow, index):
     assert (positive == (k > 0)).all()
 
 
+@pytest.mark.parametrize("names", ["x y", "y y", "copy y", "ones y"])
+def test_an_output_that_needs_no_computing_is_written_too(tmp_path, names):
+    nodes = [node("Neg", "x", "y"), node("Identity", "x", "copy"), node("Abs", "w", "ones")]
+    x, outputs = noise(3, 40_960), [tensor(name, None) for name in names.split()]
+    model = onnx_model(nodes, [tensor("x", [1, 40_960])], outputs, w=np.ones((1, 40_960)))
+    found = raw_run(inference(saved(model, tmp_path)), [x], [np.float32] * 2)
+    expected = {"x": x, "copy": x, "y": -x, "ones": np.ones_like(x)}
+    assert np.array_equal(found, [expected[name].ravel() for name in names.split()])
+
+
 def test_a_constant_input_has_no_port_and_can_be_set(tmp_path):
     block, x = inference(saved(several(), tmp_path), constants={"k": 2}), noise(9, 4)
     block.set_constants({"k": -3})

@@ -48,6 +48,9 @@ class Graph:
         self.outputs = [self._tensor(x) for x in model.graph.output]
         parts = list(onnx_file.within(model))
         self._has_branches = sum(isinstance(part, onnx.GraphProto) for part in parts) > 1
+        # An output that is an input, a weight or another output is not written where it is bound.
+        made = {name for node in model.graph.node for name in node.output}
+        self._can_bind = len(made & {x.name for x in self.outputs}) == len(self.outputs)
         # The optimiser believes the shapes that a file claims; let it work them out.
         model.graph.ClearField("value_info")
         for output in model.graph.output:
@@ -73,7 +76,7 @@ class Graph:
 
     def run_into(self, feeds: Mapping[str, Array], outputs: list[Array]) -> None:
         """Like `run`, with no copy. The arrays are contiguous, of the right types and shapes."""
-        if self._has_branches:
+        if self._has_branches or not self._can_bind:
             for out, found in zip(outputs, self.run(feeds), strict=True):
                 out[...] = found.reshape(out.shape)
             return
@@ -130,8 +133,6 @@ class Graph:
     def _failures(self) -> Iterator[None]:
         try:
             yield
-        except InputError:
-            raise
         except Exception as error:  # ONNX Runtime's own have no closer base.
             raise self._refusal(error) from None
 

@@ -53,7 +53,7 @@ class Inference:
         self._check_names("input", [*state, *constants], given)
         self._check_names("output", state.values(), places)
         fed = [x for name, x in given.items() if name not in state and name not in constants]
-        self._kept = [place for name, place in places.items() if name not in state.values()]
+        self._kept = [k for k, x in enumerate(self._graph.outputs) if x.name not in state.values()]
         if not fed or not self._kept:
             raise InputError(f"{self._source} has no input or no output left to be a port")
 

@@ -10,8 +10,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnxruntime
+import pmt
 import torch
-from gnuradio import blocks, gr
+from gnuradio import blocks, gr, pdu
 from torch import nn
 
 import neuralphy
@@ -129,6 +130,41 @@ def block(report: Report) -> None:
     report.ratio("a GRU cell of 16, state fed back", ours, peer, "rows/s", at_least=0.8)
 
 
+def pdu_rate(path, numbers):
+    """PDUs a second, from the first that comes out to the last, with all of them waiting."""
+    block, flowgraph = neuralphy.blocks.inference(path, "pdus"), gr.top_block()
+    source, end = pdu.pdu_set(pmt.intern("key"), pmt.PMT_T), blocks.message_debug()
+    flowgraph.msg_connect(source, "pdus", block, "in")
+    flowgraph.msg_connect(block, "out", end, "store")
+    message = pmt.cons(pmt.make_dict(), pmt.make_f32vector(numbers, 1))
+    count = min(4000, (1 << 22) // numbers)
+    for _ in range(count):
+        source.to_basic_block()._post(pmt.intern("pdus"), message)
+    flowgraph.start()
+    while not (first := end.num_messages()):
+        time.sleep(0.001)
+    start = time.perf_counter()
+    while end.num_messages() < count:
+        time.sleep(0.001)
+    seconds = time.perf_counter() - start
+    flowgraph.stop()
+    flowgraph.wait()
+    return (count - first) / seconds
+
+
+def pdus(report: Report) -> None:
+    report.section("PDUs beside a bare session that is given the rows of one PDU at a time")
+    for name, module, shape, rows in [
+        ("dense 2-16-4", dense([2, 16, 4]), (2,), 1),
+        ("dense 2-16-4", dense([2, 16, 4]), (2,), 4096),
+        ("dense 3-64-64-16", dense([3, 64, 64, 16]), (3,), 4096),
+        ("convolutions on (2, 1024)", convolutional(), (2, 1024), 1),
+    ]:
+        path = exported(module, torch.ones(2, *shape))
+        ours, peer = pdu_rate(path, rows * np.prod(shape)), bare_rate(path, shape, [rows]) / rows
+        report.ratio(f"{name}, {rows:,} rows a PDU", ours, peer, "PDUs/s", at_least=0.8)
+
+
 def imported(report: Report) -> None:
     report.section("On one thread, beside torch with no gradients")
     torch.set_num_threads(1)
@@ -149,4 +185,4 @@ def imported(report: Report) -> None:
 
 
 if __name__ == "__main__":
-    main(block, imported)
+    main(block, pdus, imported)

@@ -20,6 +20,7 @@ from neuralphy.link.codec import Mode
 from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Modem
 from neuralphy.stock.runtime import Block
+from neuralphy.stock.vectors import to_array
 
 MAX_PDU_BYTES = 65_535
 _LENGTH_BYTES = 2
@@ -141,7 +142,7 @@ class ldpc_pdu_encoder(_PduBlock):
         vector = byte_vector(message)
         size = integer("a PDU's length in bytes", pmt.length(vector), 0, MAX_PDU_BYTES)
         room = self._room_in[self._labels_for[size]]
-        data = bytes(pmt.u8vector_elements(vector)).ljust(room, b"\0")
+        data = to_array(vector).tobytes().ljust(room, b"\0")
         body = size.to_bytes(_LENGTH_BYTES, "big") + data
         bits = np.unpackbits(np.frombuffer(body + _crc(body), np.uint8))
         labels = self._mode.labels(bits[None])
@@ -183,6 +184,4 @@ def _crc(data: bytes) -> bytes:
 def _floats(message: Any) -> Array:
     if not (pmt.is_pair(message) and pmt.is_f32vector(vector := pmt.cdr(message))):
         raise InputError("expected a PDU of LLRs: a pair of metadata and a vector of floats")
-    # The serial form ends with the numbers, and is six times quicker to get than their list.
-    serial = pmt.serialize_str(vector)
-    return np.frombuffer(serial[len(serial) - 4 * pmt.length(vector) :], ">f4").astype(np.float32)
+    return to_array(vector)

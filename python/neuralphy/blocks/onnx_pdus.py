@@ -10,17 +10,7 @@ from neuralphy.errors import InputError
 from neuralphy.models.inference import Inference
 from neuralphy.models.ports import Port
 from neuralphy.stock.runtime import Block
-
-_VECTORS: dict[str, Any] = {
-    "c32": np.complex64,
-    "f32": np.float32,
-    "u8": np.uint8,
-    "c64": np.complex128,
-    "f64": np.float64,
-    **{f"s{bits}": np.dtype(f"int{bits}").type for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": np.dtype(f"uint{bits}").type for bits in (16, 32, 64)},
-}
-_CODES = {np.dtype(kind): code for code, kind in _VECTORS.items()}
+from neuralphy.stock.vectors import to_array, to_vector
 
 
 class PduRunner(Block):
@@ -69,11 +59,7 @@ class PduRunner(Block):
 
 def _rows(port: Port, value: Any) -> Array:
     """A vector or a number as (rows, size). For a free length, all of it is one row."""
-    code = next((code for code in _VECTORS if getattr(pmt, f"is_{code}vector")(value)), None)
-    if code:
-        numbers = np.array(getattr(pmt, f"{code}vector_elements")(value), _VECTORS[code])
-    else:
-        numbers = np.ravel(pmt.to_python(value))
+    numbers = to_array(value) if pmt.is_uniform_vector(value) else np.ravel(pmt.to_python(value))
     if numbers.dtype.kind not in {"c": "c", "f": "fiub"}.get(port.dtype.kind, "iub"):
         hint = "; see complex_inputs" if "c" in (numbers.dtype.kind, port.dtype.kind) else ""
         raise InputError(f"{port.tensor.name!r} takes {port.dtype}, not {numbers.dtype}{hint}")
@@ -81,9 +67,10 @@ def _rows(port: Port, value: Any) -> Array:
         raise InputError(
             f"{port.tensor.name!r} takes a multiple of {port.size} numbers, not {len(numbers)}"
         )
-    return numbers.astype(port.dtype).reshape((1, -1) if -1 in port.shape else (-1, port.size))
+    shape = (1, -1) if -1 in port.shape else (-1, port.size)
+    return numbers.astype(port.dtype, copy=False).reshape(shape)
 
 
 def _vector(port: Port, parts: tuple[Array, ...]) -> Any:
-    numbers = np.concatenate(parts, axis=None).astype(port.dtype)
-    return getattr(pmt, f"init_{_CODES[port.dtype]}vector")(len(numbers), numbers.tolist())
+    numbers = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return to_vector(numbers.astype(port.dtype, copy=False))

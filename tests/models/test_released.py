@@ -1,5 +1,6 @@
-"""The files in version-1 stand for what users have saved, so they are never written again."""
+"""The files beside this one stand for what users have saved, so they are never written again."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,16 @@ import pytest
 import neuralphy
 from neuralphy.models import file, resolve
 from neuralphy.modem import GaussianModem, NeuralModem, qam
+from support.data import ROOT
 from support.released import outputs
 
 FOLDER = Path(__file__).parent / "version-1"
-SAVED = sorted(FOLDER.glob("*.safetensors"))
-EXPECTED = dict(np.load(FOLDER / "outputs.npz"))
+SAVED = sorted(FOLDER.parent.glob("version-*/*.safetensors"))
+
+
+def test_every_kind_has_a_released_file():
+    source = "".join(path.read_text() for path in (ROOT / "python").rglob("*.py"))
+    assert set(re.findall(r'^    kind = "(\S+)"', source, re.M)) == {x.stem for x in SAVED}
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
@@ -28,7 +34,7 @@ def test_a_released_file_opens_with_nothing_lost(path):
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_a_released_file_computes_what_it_did(path):
     for name, found in outputs(neuralphy.load(path)).items():
-        expected = EXPECTED[f"{path.stem} {name}"]
+        expected = np.load(path.with_name("outputs.npz"))[f"{path.stem} {name}"]
         np.testing.assert_allclose(np.add(found, 0.0), expected + 0.0, 3e-3, 1e-4, err_msg=name)
 
 

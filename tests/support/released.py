@@ -1,6 +1,7 @@
 """What a model of each family computes from fixed inputs.
 
-Release 0.1 ran this on tests/models/version-1 to make `outputs.npz`.
+Each `outputs.npz` under tests/models was made by running this on the files beside it, when they
+were saved.
 """
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 def outputs(model):
     """{name: array}. RandomState's stream is frozen, which Generator's is not."""
     rng = np.random.RandomState(0)
-    return _FAMILIES[model.kind.partition(".")[0]](model, rng)
+    compute = _KINDS.get(model.kind) or _FAMILIES[model.kind.partition(".")[0]]
+    return compute(model, rng)
 
 
 def _noise(rng, *shape):
@@ -25,6 +27,19 @@ def _modem(modem, rng):
     y = sent + 0.2 * _noise(rng, len(sent))
     n0 = 0.05 * 2.0 ** rng.randint(4, size=24)
     return {"sent": sent, "labels": modem.decide(y), "llrs": modem.llr(y, n0)}
+
+
+def _transmitter(modem, rng):
+    return _modem(modem, rng) | _samples(modem.predistorter, rng)
+
+
+def _receiver(modem, rng):
+    cells, channel = _noise(rng, 2, 2, modem.antennas, 3, modem.fft_len)
+    return {"llrs": modem.frame_llrs(cells, channel[:, 0], channel, np.array([0.1, 0.3]))}
+
+
+def _samples(model, rng):
+    return {"samples": model.process(0.4 * _noise(rng, 100))}
 
 
 def _estimator(estimator, rng):
@@ -54,11 +69,14 @@ def _planes(record, rng):
     return {name: record.plane(name) for name in ("I", "II", "III")}
 
 
+_KINDS = {"modem.receiver": _receiver, "modem.transmitter": _transmitter}
 _FAMILIES = {
     "admission": _admission,
+    "amplifier": _samples,
     "compressor": _compressor,
     "estimator": _estimator,
     "hebbian": _hebbian,
     "modem": _modem,
     "planes": _planes,
+    "predistorter": _samples,
 }

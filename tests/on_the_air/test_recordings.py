@@ -165,6 +165,14 @@ def test_a_wav_file_is_i_and_q(sent, kind):
     assert np.array_equal(samples_of(name), RAMP)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("a.f32", "f4"), ("a.s16", "i2"), ("a.i8", "i1")])
+def test_a_suffix_may_name_the_type_of_i_and_q(sent, burst, name, dtype):
+    assert neuralphy("tx", "sent", "--to", name).code == 0
+    parts = np.fromfile(name, dtype).astype(float)
+    assert np.corrcoef(parts, burst.view("f4"))[0, 1] > 0.999
+    assert neuralphy("rx", "got", "--from", name).code == 0
+
+
 def test_other_formats_are_read_or_named(sent):
     np.save("a", RAMP.astype(np.complex128))
     assert np.array_equal(samples_of("a.npy"), RAMP)

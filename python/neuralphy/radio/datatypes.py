@@ -11,20 +11,20 @@ from neuralphy.errors import InputError
 from neuralphy.files import FORMATS
 
 _NAME = re.compile(r"c(?:(f)(16|32|64)|([ius])(8|16|32|64))(?:_([lb])e)?")
-# What GNU Radio, UHD, SoapySDR, PortaPack and Universal Radio Hacker call the same types.
+# What GNU Radio, UHD, SoapySDR and other radio programs call the same types.
 _ALIASES = {
-    **dict.fromkeys(["fc32", "cfile", "c64", "complex", "complex64"], "cf32"),
-    **dict.fromkeys(["fc64", "complex128"], "cf64"),
-    **dict.fromkeys(["sc16", "c16", "complex32s"], "ci16"),
-    **dict.fromkeys(["sc8", "c8", "complex16s"], "ci8"),
-    **dict.fromkeys(["uc8", "complex16u"], "cu8"),
+    **dict.fromkeys(["fc32", "cfile", "c64", "complex", "complex64", "f32"], "cf32"),
+    **dict.fromkeys(["fc64", "complex128", "f64"], "cf64"),
+    **dict.fromkeys(["sc16", "c16", "complex32s", "s16", "i16", "int16"], "ci16"),
+    **dict.fromkeys(["sc8", "c8", "complex16s", "s8", "i8", "int8"], "ci8"),
+    **dict.fromkeys(["uc8", "complex16u", "u8", "uint8"], "cu8"),
     "complex32u": "cu16",
 }
 _OTHER_FORMATS = {
     *FORMATS,
     *(".pcap", ".pcapng", ".sdriq", ".blue", ".tdms", ".vrt", ".sigmf-collection", ".zst", ".7z"),
-    *(".flac", ".ogg", ".mp3", ".mp4", ".wave", ".w64", ".rf64", ".f64", ".s16", ".s8", ".u8"),
-    *(".aiff", ".tgz", ".docx", ".i16", ".i8", ".int16", ".int8", ".cs12", ".sc12", ".sc16q11"),
+    *(".flac", ".ogg", ".mp3", ".mp4", ".wave", ".w64", ".rf64"),
+    *(".aiff", ".tgz", ".docx", ".cs12", ".sc12", ".sc16q11"),
 }
 
 

@@ -18,7 +18,7 @@ SAVED = sorted(FOLDER.parent.glob("version-*/*.safetensors"))
 
 def test_every_kind_has_a_released_file():
     source = "".join(path.read_text() for path in (ROOT / "python").rglob("*.py"))
-    assert set(re.findall(r'^    kind = "(\S+)"', source, re.M)) == {x.stem for x in SAVED}
+    assert set(re.findall(r'^    kind = "(\w+\.\w+)"', source, re.M)) == {x.stem for x in SAVED}
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)

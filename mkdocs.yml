@@ -45,6 +45,7 @@ nav:
       - Tutorials:
           - first-link.md
           - neural-receiver.md
+          - listening.md
   - Manual:
       - Links:
           - packet-radio.md

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 import neuralphy
+from neuralphy import wifi
+from neuralphy.link import Transmitter
 from support.commands import python
 from support.data import ROOT
 
@@ -69,6 +72,8 @@ def test_the_command_lists_the_examples_and_copies_one_without_overwriting(tmp_p
 def test_the_examples_that_need_no_radio_run_and_fit_their_windows(compiled):
     names = [path.stem for path in EXAMPLES if not path.stem.startswith(("usrp_", "ip_"))]
     programs = [f"{name}.py" for name in names]
+    frame = Transmitter(wifi.FrameFormat()).burst(wifi.with_fcs(bytes(100)))
+    (np.pad(frame, 200).view("f4") * 2**14).astype("<i2").tofile(compiled / "capture.ci16")
     environment = os.environ | {"XDG_CONFIG_HOME": str(compiled)}  # Qt saves window sizes.
     result = python(HERE / "run_examples.py", *programs, cwd=compiled, env=environment, timeout=220)
     assert result.code == 0, result.out + result.err

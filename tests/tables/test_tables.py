@@ -219,6 +219,15 @@ def test_every_format_gives_the_same_signal():
     assert np.array_equal(tables.read("a.bin", "samples", "complex64x4").values.ravel(), signal)
 
 
+@pytest.mark.parametrize("frames", [40, 1000])
+def test_responses_with_a_column_for_each_frame_are_refused(frames):
+    responses = RNG.normal(size=(frames, 64, 2)) @ [1, 1j]
+    scipy.io.savemat("a.mat", {"H": responses.T})
+    with pytest.raises(InputError, match="transposed"):
+        tables.read("a.mat", "responses")
+    assert np.array_equal(tables.read("a.mat", "responses", "rows").values, responses)
+
+
 def test_a_variable_is_chosen_by_its_name():
     scipy.io.savemat("a.mat", {"H": H, "G": H[:5]})
     with pytest.raises(InputError, match="arrays H, G"):
@@ -264,8 +273,8 @@ def test_commands_say_what_they_read_and_take_columns():
     np.save("a.npy", X[:, 0])
     result = command("entropy", "x.csv", "x.csv", "--columns", "a", "--columns", "a,b", "--json")
     assert result.err.splitlines() == [
-        "Read x.csv: 40 rows, column a; left out 1, b",
-        "Read x.csv: 40 rows, columns a, b; left out 1",
+        "Read x.csv: 40 rows, column a; left out no. 1, b",
+        "Read x.csv: 40 rows, columns a, b; left out no. 1",
     ]
     alone = json.loads(command("entropy", "a.npy", "--json").out)
     assert json.loads(result.out)["entropy_x"] == pytest.approx(alone["entropy_x"])

@@ -21,10 +21,8 @@ BY_ROWS = "responses", "log"
 
 _NAME_THEM = "Name the columns of data with --columns"
 # These match a whole name in lower case, with spaces between its words and without its unit.
-_INDEX = r"unnamed.*|row|level \d|time( ?(stamp|[mnu]?s|sec\w*|utc))?"
-_INDEX += (
-    r"|(.* )?(index|idx|id|no|nr|counter|seq|timestamp|date|datetime|year|month|week|day|hour)"
-)
+_INDEX = r"unnamed.*|row|level \d|time( ?(stamp|[mnu]?s|sec\w*|utc))?|year|month|week|day|hour"
+_INDEX += r"|(.* )?(index|idx|id|no|nr|counter|seq|timestamp|date|datetime)"
 _CLOCK = r"[tnk]|t [mnu]?s|.*\b(time|number|num|slot|frame|sample|step|interval|packet|epoch"
 _CLOCK += r"|point|tick|count|sequence|elapsed|ms|seconds?|minute)\b.*"
 _I = r"(.*?)\b(?:in ?phase(?: i)?|i|re|real)\b(?: part)?(.*)"
@@ -65,9 +63,9 @@ class Column:
     @cached_property
     def labels(self) -> tuple[int, ...] | None:
         """The rows' labels, if it has each once: in binary, decimal or hex, from 0 or from 1."""
-        readings = [self.values.real]
-        for base in (2, 10, 16) if self.cells is not None and self.cells.dtype == object else ():
-            bare = (re.sub(r"[.,]0+$|^b'|[\s'\"=\[\](),]", "", str(cell)) for cell in self.cells)
+        readings, cells = [self.values.real], self.values if self.cells is None else self.cells
+        for base in (2, 10, 16) if cells.dtype == object else ():
+            bare = (re.sub(r"[.,]0+$|^b'|[\s'\"=\[\](),]", "", str(cell)) for cell in cells)
             with suppress(ValueError, OverflowError):
                 readings.append(np.array([int(cell, base) for cell in bare], np.int64))
         for numbers in readings:
@@ -109,6 +107,7 @@ def select(columns: list[Column], wanted: list[str], kind: Kind) -> tuple[Table,
             raise InputError(column.fault)
         if kind in ("points", "signal") and re.search(_ANGLE, _words(column.heading, unit=True)):
             raise InputError(f"the column '{column}' is polar; give I and Q, or complex numbers")
+
     if not wanted and len(used) == len(groups) > 1 and kind != "log":
         _refuse_doubts([*used], kind)
     parts = [g[0].values + 1j * g[1].values if len(g) > 1 else g[0].values for g in groups]
@@ -116,12 +115,13 @@ def select(columns: list[Column], wanted: list[str], kind: Kind) -> tuple[Table,
     may_have_total = not wanted and kind != "points" and columns[0].cells is not None
     if may_have_total and _ends_in_total(values):
         raise ambiguous("its last row is the sum of the others", "Remove it, or give --columns all")
+
     headings = [" + j ".join(map(str, group)) for group in groups]
     source = f"column{'s' * (len(groups) > 1)} {_listed(headings)}"
     if kind == "points" and (label := _label(given or others, bool(given), bool(names))):
         values, source = values[np.argsort(label.labels or ())], f"{source}; labels in {label}"
         others = [column for column in others if column is not label]
-    source += f"; left out {_listed(others)}" if others else ""
+    source += f"; left out {_listed([c.heading or f'no. {c}' for c in others])}" if others else ""
     return Table(values, headings if groups[0][0].heading and "rows" not in wanted else []), source
 
 
@@ -144,9 +144,8 @@ def _choose(columns: list[Column], kind: Kind) -> list[list[Column]]:
     """Each column of data by itself, or with its imaginary part."""
     if any(column.heading for column in columns):  # pandas leaves its index without a heading.
         columns = columns[len(list(takewhile(lambda c: c.is_named(""), columns))) :]
-    columns = [
-        c for c in columns if not (c.is_named(_INDEX) or (c.is_named(_CLOCK) and c.is_clock))
-    ]
+    columns = [c for c in columns if not c.is_named(_INDEX)]
+    columns = [c for c in columns if not (c.is_named(_CLOCK) and c.is_clock)]
     data = [column for column in columns if not column.is_text]
     if kind == "points":
         data = [c for c in data if not c.is_named(_ANY_LABEL) or c.values.imag.any()] or data
@@ -184,7 +183,7 @@ def _refuse_doubts(data: list[Column], kind: Kind) -> None:
     rows, width = len(data[0].values), len(data)
     sideways = width >= 2 * rows and (rows <= 16 or kind != "samples")
     if kind == "responses":  # The number of carriers is a power of two.
-        sideways = width > rows >= 16 and rows.bit_count() == 1 < width.bit_count()
+        sideways = 2 * width > rows >= 16 and rows.bit_count() == 1 < width.bit_count()
     stems = {_words(column.heading).strip("-0123456789 ") for column in data}
     if sideways and len(stems) == 1:
         raise ambiguous(

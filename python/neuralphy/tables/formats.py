@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,12 +51,13 @@ def _items(path: Path, kind: Kind, dtype: str, length: int = 1) -> list[Column]:
 
 
 def _load(path: Path, suffix: str) -> dict[str, Array]:
+    numpy: Any = np.lib
     try:
         with path.open("rb") as file:
             if suffix == ".npy":
-                return {"": np.lib.format.read_array(file, allow_pickle=False)}
+                return {"": numpy.format.read_array(file, allow_pickle=False)}
             if suffix == ".npz":
-                return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+                return dict(numpy.npyio.NpzFile(file, allow_pickle=False))
             from scipy.io import loadmat
 
             return {name: array for name, array in loadmat(file).items() if name[:2] != "__"}
@@ -74,7 +76,7 @@ def _variables(
     of_kind = {name: a for name, a in large.items() if kind in COMPLEX and a.dtype.kind == "c"}
     chosen = {name: arrays[name] for name in wanted if name in arrays} or of_kind or large or arrays
     if not chosen:
-        raise InputError("it holds no array of numbers")
+        raise InputError("it holds no plain array of numbers; a struct, cell or table is not read")
     if len(chosen) == 1:
         return _of_array(next(iter(chosen.values())), kind), [w for w in wanted if w not in chosen]
     if len({n for a in chosen.values() for n in (a.size, max(a.shape, default=1))}) > 1:

@@ -167,7 +167,8 @@ def _column(place: int, heading: str, series: Any, decimal: str) -> Column:
     else:
         # pandas has read the stretches of a long column that hold only numbers.
         numbers = [_number(str(c), decimal) if isinstance(c, str | bool) else c for c in cells]
-        values, bad = np.array(numbers, complex), np.equal(numbers, None) | (cells != cells)
+        values, bad = np.array(numbers, complex), np.array([n is None for n in numbers])
+        bad |= cells != cells
         is_complex = values.imag[~bad].any() or "j" in str(cells[0]).lower()
         values = values if is_complex else values.real
     line, cell = series.index[bad.argmax()], cells[bad.argmax()]

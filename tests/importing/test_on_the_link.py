@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import neuralphy
-from neuralphy import blocks, channels
+from neuralphy import blocks, channels, evaluate
 from neuralphy.errors import InputError
 from neuralphy.importing import NetworkWarning
 from neuralphy.link import Receiver, Transmitter
@@ -54,6 +54,13 @@ def test_a_right_network_delivers_and_a_wrong_one_is_not_replaced(role, code):
 def test_an_imported_estimator_is_the_one_that_runs(code):
     assert delivered("qam-16", code, estimator=network("estimator")) == PAYLOADS
     assert delivered("qam-16", code, estimator=network("estimator", -1)) == []
+
+
+def test_a_sweep_equalises_fades_for_an_imported_demapper():
+    modems = neuralphy.from_torch(ExactDemapper(), modem="qam-16"), "qam-16"
+    trials = [evaluate.ModemTrial(modem, "rayleigh", "ber") for modem in modems]
+    ours, built_in = evaluate.sweep(trials, 15, errors=2000, jobs=1)
+    assert ours.value == pytest.approx(built_in.value, rel=0.15)
 
 
 def test_the_commands_take_a_receiver(tmp_path, monkeypatch):

@@ -14,7 +14,8 @@ _PROBE_SAMPLES = 1 << 15
 class SymbolChannel:
     """With `equalise` the receiver divides by the channel's mean complex gain and by each fade, and
     counts what distortion is left as noise. By default that of a plain constellation does, as in
-    the textbooks; a learned decoder takes the samples as they come.
+    the textbooks; a learned decoder takes the samples as they come. But one sample says nothing of
+    its fade, so under fading a decoder of single samples that is meant for carriers is equalised.
 
     The SNR is the modem's mean energy over the noise. If the channel has an amplifier it is that
     amplifier's saturated power over the noise, so that every modem meets the same noise.
@@ -24,8 +25,11 @@ class SymbolChannel:
         if any(isinstance(stage, Fading) and stage.memory for stage in chain.stages):
             raise InputError("multipath needs a link's equaliser; write ofdm:MODEM for the modem")
         self.modem, self.chain = modem, chain
-        wanted = isinstance(modem, Constellation) if equalise is None else equalise
-        self.equalise = wanted and bool(chain.stages)
+        if equalise is None:
+            fades = any(isinstance(stage, Rayleigh | Fading) for stage in chain.stages)
+            needs_fades = fades and modem.for_carriers and modem.samples_per_symbol == 1
+            equalise = isinstance(modem, Constellation) or needs_fades
+        self.equalise = equalise and bool(chain.stages)
         self.setting = describe(chain) + ("; equalised" if self.equalise else "")
         saturated = chain.saturated_power
         self._signal = saturated or modem.n0_at(0)

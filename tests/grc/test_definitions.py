@@ -119,6 +119,20 @@ def test_every_model_field_has_a_file_picker(name):
         annotation = str(getattr(parameters.get(field["id"]), "annotation", ""))
         if "PathLike" in annotation and field["id"] != "modems":
             assert field["dtype"] in ("file_open", "file_save"), field["id"]
+        if field["dtype"] == "file_open":
+            assert "grc.imports" in definition(name)["templates"]["imports"]
+
+
+def test_the_current_folder_wins_over_the_others_with_a_warning(tmp_path, monkeypatch, caplog):
+    (tmp_path / "started").mkdir()
+    monkeypatch.chdir(tmp_path)
+    neuralphy.grc.look_for_models_in(str(tmp_path), str(tmp_path / "started"))
+    neuralphy.load("qpsk").save("started/mine.safetensors")
+    assert neuralphy.load("mine.safetensors").bits_per_symbol == 2
+    assert not caplog.text
+    neuralphy.load("8psk").save("mine.safetensors")
+    assert neuralphy.load("mine.safetensors").bits_per_symbol == 3
+    assert "started/mine.safetensors" in caplog.text
 
 
 VARIABLES = [

@@ -31,6 +31,14 @@ def energy(values: Array, axes: int = 1) -> Array:
     return np.einsum("...n,...n->...", parts, parts)
 
 
+def without_spikes(samples: Array) -> Array:
+    """Zero, in place, what is absurdly far above unit power, or later products overflow."""
+    with np.errstate(all="ignore"):
+        if not energy(samples, samples.ndim) < 1e10:
+            samples[~(np.abs(samples) < 1e5)] = 0
+    return samples
+
+
 def window_sums(values: Array, width: int) -> Array:
     """The sum of each `width` neighbours on the last axis. No rounding is carried along it."""
     count = values.shape[-1] - width + 1

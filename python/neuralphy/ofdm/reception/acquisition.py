@@ -8,7 +8,7 @@ from scipy import fft, special
 from neuralphy.arrays import Array
 from neuralphy.link.batches import BATCH_SAMPLES
 from neuralphy.link.history import History, windows
-from neuralphy.link.maths import TINY, energy, oscillators, power
+from neuralphy.link.maths import TINY, energy, oscillators, power, without_spikes
 from neuralphy.link.whitening import whiteners
 from neuralphy.ofdm.frame_map import Preamble
 from neuralphy.ofdm.layout import Layout
@@ -72,6 +72,7 @@ class Acquisition:
             frames.has_tone = self._tones.cancel_in_preamble(x, self.margin + self._tonal)
         frames.gain = (energy(x[..., self.margin :]) / float(self.ahead) + np.float32(TINY)) ** -0.5
         x *= frames.gain[..., None]
+        without_spikes(x)
 
         frames.offset, earliest, spread, excess = self._located(x, together=False)
         if x.shape[1] > 1 and len(weak := np.flatnonzero(excess < _CLEAR)):

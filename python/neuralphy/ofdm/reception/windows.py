@@ -5,7 +5,7 @@ from scipy import fft
 
 from neuralphy.arrays import Array, phasors
 from neuralphy.link.history import History
-from neuralphy.link.maths import oscillators
+from neuralphy.link.maths import oscillators, without_spikes
 from neuralphy.ofdm.layout import Layout
 from neuralphy.ofdm.reception.frames import Frames
 
@@ -45,7 +45,7 @@ class FftWindows:
 
     def cells(self, samples: Array | float) -> Array:
         """The cells of the windows' samples, or of a constant."""
-        cells = fft.fft(samples * self._mixers, norm="ortho", overwrite_x=True)
+        cells = fft.fft(without_spikes(samples * self._mixers), norm="ortho", overwrite_x=True)
         return np.multiply(cells, self._turns, out=cells if np.ndim(samples) else None)
 
     def samples_of(self, cells: Array) -> Array:

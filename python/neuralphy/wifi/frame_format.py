@@ -1,5 +1,7 @@
 """The preamble and the carriers of the frame."""
 
+from typing import Any
+
 import numpy as np
 
 from neuralphy.errors import InputError, positive
@@ -8,7 +10,7 @@ from neuralphy.ofdm.frame_map import FrameMap, Preamble
 from neuralphy.ofdm.layout import default_layout
 from neuralphy.ofdm.waveform import OfdmFormat
 from neuralphy.wifi.codec import WifiCodec
-from neuralphy.wifi.rates import MODES, RATES
+from neuralphy.wifi.rates import MODES, RATES, rate_of
 
 SAMPLE_RATE = 20e6
 _BANDWIDTHS = 20e6, 10e6, 5e6
@@ -47,6 +49,10 @@ class FrameFormat(OfdmFormat):
         self._map = FrameMap(self.layout, self.preambles[0], 1)
         mode = MODES[RATES[0]] if rate is None else self.mode_at(rate)
         super().__init__(WifiCodec(), MODES[6].modem, mode.modem, mode.code_name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The codec knows a mode by its identity, so a copy must share the modes."""
+        return FrameFormat, (rate_of(self.mode) * self.sample_rate / SAMPLE_RATE, self.sample_rate)
 
     def mode_at(self, rate: float) -> Mode:
         """The mode of a rate in Mb/s, for `Transmitter.mode` or `Transmitter.bursts`."""

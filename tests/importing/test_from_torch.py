@@ -56,6 +56,12 @@ def as_sequence(layers, y, n0):
     return layers[0](torch.cat([y, n0], 1)[:, :, None])
 
 
+def complex_distances(layers, y, n0):
+    z = torch.view_as_complex(y)
+    turned = z**2 * torch.exp(0.1j * z.abs())
+    return (turned[:, None] - torch.complex(*POINTS[:4].float().T)).abs() / n0
+
+
 LAYERS = {
     "residual": lambda: Formula(
         lambda f, *x: f[2]((h := as_sequence(f, *x).transpose(1, 2)) + f[1](h)).mean(2),
@@ -74,10 +80,7 @@ LAYERS = {
         nn.LSTM(8, 5, batch_first=True, bidirectional=True),
         nn.GRU(10, 4, batch_first=True),
     ),
-    "complex": lambda: Formula(
-        lambda f, y, n0: f[0](torch.view_as_real((z := torch.view_as_complex(y)) * z) / n0),
-        nn.Linear(2, 4),
-    ),
+    "complex": lambda: Formula(complex_distances),
 }
 
 

@@ -26,6 +26,7 @@ from neuralphy.importing.role import agree
 from neuralphy.models import onnx_file
 from neuralphy.models.file import PICKLE_ADVICE
 from neuralphy.models.imported import ImportedNetwork, chosen
+from neuralphy.train.complex_export import WithComplexSupport
 
 LEARNING_RATE = 0.005
 """Adam's, at its highest, when one of our trainers is given a user's module."""
@@ -118,7 +119,7 @@ class InRole(nn.Module):
 def _fed(module: nn.Module, offered: list[str]) -> list[Parameter]:
     """The parameters of `forward` that get an input."""
     if isinstance(module, torch.jit.ScriptModule):
-        arguments = module.forward.schema.arguments[1:]
+        arguments = module.forward.schema.arguments[1:]  # type: ignore[attr-defined]
         return [Parameter(each.name, Parameter.POSITIONAL_ONLY) for each in arguments]
     parameters = list(inspect.signature(module.forward).parameters.values())
     if any(each.kind is each.VAR_POSITIONAL for each in parameters):
@@ -163,8 +164,12 @@ def exported(module: nn.Module, role: Role) -> ImportedNetwork:
             else:
                 network.notes = [] if finite.all() else [_NOT_FINITE]
                 return network
-    cause = str(failures[0]).strip().partition("\n")[0]
-    raise InputError(f"{_SOURCE} cannot be exported to ONNX: {cause}") from failures[1]
+    # The tracer fails on all complex numbers, so only torch.export can name the operation.
+    cause: BaseException = failures["complex" in str(failures[0]).partition("\n")[0]]
+    while cause.__cause__:
+        cause = cause.__cause__
+    reason = str(cause).strip().partition("\n")[0]
+    raise InputError(f"{_SOURCE} cannot be exported to ONNX: {reason}") from failures[1]
 
 
 def _expected(module: InRole, example: dict[str, Array]) -> Array:
@@ -203,7 +208,7 @@ def _traced(
             names: Any = {"input_names": list(axes), "dynamic_axes": axes}
             with mock.patch.object(Tensor, "unflatten", _unflatten):
                 if any(isinstance(each, torch.jit.ScriptModule) for each in module.modules()):
-                    module = torch.jit.trace(module, inputs, check_trace=False)
+                    module = torch.jit.trace(module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
                 torch.onnx.export(module, inputs, file, opset_version=17, dynamo=False, **names)
         finally:
             os.dup2(kept.fileno(), 1)
@@ -220,6 +225,7 @@ def _captured(
     module: nn.Module, inputs: tuple[Tensor, ...], axes: dict[str, dict[int, str]]
 ) -> bytes:
     free = tuple(dict.fromkeys(each, torch.export.Dim.AUTO) for each in axes.values())
+    module = WithComplexSupport(module).eval()
     program = torch.onnx.export(
         module, inputs, input_names=list(axes), dynamic_shapes=(free,), dynamo=True, verbose=False
     )

@@ -92,6 +92,7 @@ def ambiguous(cause: str, remedy: str) -> InputError:
     return InputError(f"{cause}. {remedy} (columns= in Python)")
 
 
+@np.errstate(all="ignore")  # A cell may be NaN or infinite, which is for the caller to judge.
 def select(columns: list[Column], wanted: list[str], kind: Kind) -> tuple[Table, str]:
     """The data of this kind, or that which is `wanted`, and words that say where it stood."""
     given = [_named(columns, word[6:])[0] for word in wanted if word.startswith("label=")]

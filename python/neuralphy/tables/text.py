@@ -41,7 +41,7 @@ def parse(text: str, kind: Kind, wanted: list[str]) -> list[Column]:
     if len(lines) == 1 and kind not in BY_ROWS:
         text = text.replace(separator, "\n")
     skipped = text.count("\n", 0, lines[0].start()) if lines else 0
-    head = _read(text, separator, dtype=object, nrows=_FIRST_ROWS + skipped).fillna("")
+    head = _read(text, separator, skipped + 1, dtype=object, nrows=_FIRST_ROWS).fillna("")
     rows = {line: _trimmed(row) for line, row in zip(head.index, head.to_numpy(), strict=True)}
     header, start = _header(rows, separator, wanted)
     body = [row for line, row in rows.items() if line >= start]
@@ -51,9 +51,10 @@ def parse(text: str, kind: Kind, wanted: list[str]) -> list[Column]:
     dotted = [c for row in body for c in row if re.fullmatch(r"\d*\.\d+", c)]
     if (kind, separator) == ("traces", ";") and dotted and all(map(_THOUSANDS.fullmatch, dotted)):
         decimal = ","  # Where semicolons separate, a count of 1500 may be written 1.500.
-    text = "\n" * (start - 1) + text.split("\n", start - 1)[-1]
     # Points keep their cells as they are written, since a label's leading zeros matter.
-    cells = _read(text, separator, width, decimal=decimal, dtype={"points": object}.get(kind))
+    cells = _read(
+        text, separator, start, width, decimal=decimal, dtype={"points": object}.get(kind)
+    )
     for line in cells.index[cells.iloc[:, width:].notna().any(axis=1)]:
         raise InputError(f"line {line} has more cells than the other rows. {_COMMAS}")
     return [_column(k, "".join(header[k : k + 1]), cells[k], decimal) for k in range(width)]
@@ -70,12 +71,15 @@ def _separator(lines: list[str]) -> str:
     return " " if any(len(line.split()) > 1 for line in lines) else ","
 
 
-def _read(text: str, separator: str, width: int = 1, **options: Any) -> Any:
-    """A DataFrame of the rows that are not blank, indexed by line. An empty cell is NaN."""
+def _read(text: str, separator: str, start: int = 1, width: int = 1, **options: Any) -> Any:
+    """The rows from line `start` that are not blank, by by line. An empty cell is NaN."""
     import pandas as pd
 
     # Given fewer names than a row has cells, pandas may drop the rest in silence.
-    data, mark = b"\n" + text.encode(), separator.encode().strip(b" ") or None
+    data, mark = (
+        text.encode().split(b"\n", start - 1)[-1] or b"\n",
+        separator.encode().strip(b" ") or None,
+    )
     lines = islice(io.BytesIO(data), options.get("nrows"))
     width = max(width, max(len(line.split(mark)) for line in lines))
     if width > _MOST_COLUMNS:
@@ -89,7 +93,10 @@ def _read(text: str, separator: str, width: int = 1, **options: Any) -> Any:
             frame = pd.read_csv(io.BytesIO(data), sep=separator if mark else r"\s+", **options)
     except pd.errors.ParserError as error:
         raise InputError(f"it is not a readable table ({str(error).strip()})") from None
-    return frame.dropna(how="all")
+    if not isinstance(frame.index, pd.RangeIndex):  # The first row was wider than its line.
+        raise InputError(f"line {start} opens a quotation mark, and does not close it")
+    frame.index += start
+    return frame.dropna(how="all") if frame.isna().all(axis=1).any() else frame
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -166,7 +173,7 @@ def _column(place: int, heading: str, series: Any, decimal: str) -> Column:
         values, bad = cells.astype(float, copy=False), cells != cells
     else:
         # pandas has read the stretches of a long column that hold only numbers.
-        numbers = [_number(str(c), decimal) if isinstance(c, str | bool) else c for c in cells]
+        numbers = [c if type(c) in (int, float) else _number(str(c), decimal) for c in cells]
         values, bad = np.array(numbers, complex), np.array([n is None for n in numbers])
         bad |= cells != cells
         is_complex = values.imag[~bad].any() or "j" in str(cells[0]).lower()

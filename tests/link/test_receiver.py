@@ -187,3 +187,10 @@ def test_memory_stays_flat():
 def test_samples_must_be_a_complex_vector(samples):
     with pytest.raises(InputError, match="must be a complex vector"):
         Receiver(STOCK).process(samples)
+
+
+@pytest.mark.parametrize("size", [100, 101, 102])
+def test_feedback_helps_however_the_last_label_is_filled(size):
+    format = FrameFormat(modem="qam-64")
+    samples = noisy(traffic(format, payloads(150, size), idle=200), 21.5)
+    assert len(received(format, samples)) >= len(received(format, samples, without="feedback"))

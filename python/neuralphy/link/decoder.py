@@ -15,6 +15,7 @@ from neuralphy.link.waveform import Reception, Sightings
 from neuralphy.modem import Constellation, Modem
 
 _BAD_CRC = "its payload failed the CRC"
+_PADDING = -100  # The LLR of the zeros that fill the last label.
 ROUNDS = 4
 """The most times that a failed frame goes round again, on each reading of it."""
 _PROGRESS = 0.9  # A further round needs the last to have cut the noise or the doubt to this share.
@@ -130,7 +131,7 @@ class PayloadDecoder:
 
         payloads, passed = [b""] * count, np.zeros(count, bool)
         numbers = frames.number.copy()
-        posteriors = None if llrs is None or first else np.zeros_like(llrs)
+        posteriors = None if llrs is None or first else np.full_like(llrs, _PADDING)
         for size, rows in groups(frames.size.tolist()):
             k = self._codec.data_bits(mode, size)
             n, doubts = mode.code.coded_bits(k), None
@@ -179,7 +180,7 @@ class PayloadDecoder:
         if attempt.posteriors is not None:
             posteriors = attempt.posteriors[rows]
         else:
-            posteriors = np.zeros_like(llrs)
+            posteriors = np.full_like(llrs, _PADDING)
             for size, part in groups(frames.size[rows].tolist()):
                 k = self._codec.data_bits(mode, size)
                 n = mode.code.coded_bits(k)

@@ -59,7 +59,7 @@ def as_sequence(layers, y, n0):
 def complex_distances(layers, y, n0):
     z = torch.view_as_complex(y)
     turned = z**2 * torch.exp(0.1j * z.abs())
-    return (turned[:, None] - torch.complex(*POINTS[:4].float().T)).abs() / n0
+    return (turned[:, None] - torch.complex(torch.arange(4.0), torch.ones(4))).abs() / n0
 
 
 LAYERS = {

@@ -201,17 +201,12 @@ def _traced(
     module: nn.Module, inputs: tuple[Tensor, ...], axes: dict[str, dict[int, str]]
 ) -> bytes:
     file: Any = io.BytesIO()
-    # When it fails, its C++ half prints the whole graph.
-    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(1), "wb") as kept:
-        os.dup2(nowhere.fileno(), 1)
-        try:
-            names: Any = {"input_names": list(axes), "dynamic_axes": axes}
-            with mock.patch.object(Tensor, "unflatten", _unflatten):
-                if any(isinstance(each, torch.jit.ScriptModule) for each in module.modules()):
-                    module = torch.jit.trace(module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
-                torch.onnx.export(module, inputs, file, opset_version=17, dynamo=False, **names)
-        finally:
-            os.dup2(kept.fileno(), 1)
+    names: Any = {"input_names": list(axes), "dynamic_axes": axes}
+    # When it fails, its C++ half prints warnings and the whole graph.
+    with _muted(1), _muted(2), mock.patch.object(Tensor, "unflatten", _unflatten):
+        if any(isinstance(each, torch.jit.ScriptModule) for each in module.modules()):
+            module = torch.jit.trace(module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
+        torch.onnx.export(module, inputs, file, opset_version=17, dynamo=False, **names)
     return file.getvalue()
 
 
@@ -288,6 +283,16 @@ def _in_mode(module: nn.Module, training: bool) -> Iterator[None]:
     finally:
         for layer, mode in modes:
             layer.training = mode
+
+
+@contextmanager
+def _muted(descriptor: int) -> Iterator[None]:
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(descriptor), "wb") as kept:
+        os.dup2(nowhere.fileno(), descriptor)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), descriptor)
 
 
 @contextmanager

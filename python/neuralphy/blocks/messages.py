@@ -3,20 +3,22 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pmt
 
 from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.models import Model, resolve
 from neuralphy.modem import Constellation
+from neuralphy.stock.vectors import to_array, to_vector
 
 
 def bytes_pdu(data: bytes, metadata: Any = pmt.PMT_NIL) -> Any:
-    return pmt.cons(metadata, pmt.init_u8vector(len(data), list(data)))
+    return pmt.cons(metadata, to_vector(np.frombuffer(data, np.uint8)))
 
 
 def samples_pdu(samples: Array, metadata: Any = pmt.PMT_NIL) -> Any:
-    return pmt.cons(metadata, pmt.init_c32vector(len(samples), samples.tolist()))
+    return pmt.cons(metadata, to_vector(samples.astype(np.complex64, copy=False)))
 
 
 def byte_vector(message: Any) -> Any:
@@ -57,7 +59,7 @@ def model_from_message(message: Any, family: str) -> Any:
     """The model in a message: its file as bytes, its name or path, or a modem's complex points."""
     value = value_of(message)
     if pmt.is_u8vector(value):
-        return resolve(bytes(pmt.u8vector_elements(value)), family)
+        return resolve(to_array(value).tobytes(), family)
     if pmt.is_symbol(value):
         return resolve(pmt.symbol_to_string(value), family)
     if pmt.is_c32vector(value):

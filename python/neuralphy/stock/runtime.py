@@ -150,8 +150,8 @@ class Block(gr.basic_block):
             in_types = self.in_sig().port_types(len(inputs))
             out_types = self.out_sig().port_types(len(outputs))
             return self.general_work(
-                list(map(_view, inputs, in_types, ninput_items)),
-                list(map(_view, outputs, out_types, [noutput_items] * len(outputs))),
+                list(map(view, inputs, in_types, ninput_items)),
+                list(map(view, outputs, out_types, [noutput_items] * len(outputs))),
             )
         except Exception as error:
             self.error = error
@@ -228,7 +228,8 @@ def run_to_end(flowgraph: gr.top_block, blocks: Iterable[Block], tick: Callable[
             raise block.error
 
 
-def _view(capsule: Any, dtype: "np.dtype[Any]", count: int) -> Array:
+def view(capsule: Any, dtype: "np.dtype[Any]", count: int) -> Array:
+    """The memory that C++ points to, which is valid only while its owner is."""
     memory = _memory_at(_capsule_pointer(capsule, None), count * dtype.itemsize, _WRITABLE)
     return np.ndarray(count, dtype, memory)
 

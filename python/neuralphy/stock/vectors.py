@@ -6,7 +6,7 @@ import numpy as np
 import pmt
 
 from neuralphy.arrays import Array
-from neuralphy.stock.runtime import _view
+from neuralphy.stock.runtime import view
 
 _TYPES = {"c32": "c8", "f32": "f4", "u8": "u1", "c64": "c16", "f64": "f8"}
 _TYPES |= {"s8": "i1", "s16": "i2", "s32": "i4", "s64": "i8", "u16": "u2", "u32": "u4", "u64": "u8"}
@@ -19,7 +19,7 @@ def to_array(vector: Any) -> Array:
     dtype = next(dtype for dtype, holds in _TESTS.items() if holds(vector))
     if not (count := pmt.length(vector)):
         return np.empty(0, dtype)
-    return _view(pmt.uniform_vector_elements(vector, 0), dtype, count).copy()
+    return view(pmt.uniform_vector_elements(vector, 0), dtype, count).copy()
 
 
 def to_vector(array: Array) -> Any:
@@ -31,5 +31,5 @@ def to_vector(array: Array) -> Any:
     vector = _MAKERS[array.dtype](array.size, 0)
     if array.size:
         memory = pmt.uniform_vector_writable_elements(vector, 0)
-        _view(memory, array.dtype, array.size)[:] = array.ravel()
+        view(memory, array.dtype, array.size)[:] = array.ravel()
     return vector

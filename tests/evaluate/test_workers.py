@@ -192,6 +192,7 @@ def test_the_command_takes_estimators_and_links(tmp_path, subjects, metric):
     [
         ("qpsk --code ldpc-1/2,3/4 --block-bits 200", ["qpsk ldpc-1/2", "qpsk 3/4"], 2),
         ("qpsk --waveform single-carrier --samples-per-symbol 2", ["qpsk"], 1),
+        ("wifi wifi:54 --packet-bytes 500", ["wifi", "wifi:54"], 1),
         ("single-carrier:qpsk:1/2 ofdm --antennas 2", ["single-carrier:qpsk:1/2", "ofdm"], 1),
     ],
 )
@@ -226,6 +227,8 @@ def test_the_command_takes_codes_and_waveforms(tmp_path, arguments, names, metri
         (["ofdm", "--snr-from", "saturation"], "needs an amplifier"),
         (["ofdm", "--waveform", "single-carrier"], "names its waveform"),
         (["ofdm", "--rolloff", "0.3"], "for the single-carrier"),
+        (["wifi:qpsk"], "wifi:RATE"),
+        (["wifi:7"], "6, 9, 12"),
         (["ls", "--ebn0-db", "3"], "no Eb/N0"),
         (["ls", "--doppler", "0.01"], "ofdm --estimator"),
         (["qpsk", "--snr-db", "3", "--ebn0-db", "3"], "not both"),

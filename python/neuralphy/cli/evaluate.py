@@ -49,7 +49,7 @@ _LDPC_RANGE, _OTHER_RANGE = (4, 0.25), (12, 0.5)
     "--equalise/--no-equalise",
     default=None,
     help="Whether a modem's receiver undoes the channel's gain, phase and fades.  "
-    "[default: unless its decoder is learned]",
+    "[default: for plain points, and for an imported demapper under fading]",
 )
 @channel_options
 @click.option("--pilots", help="For ls and lmmse.  [default: a model's, or every carrier]")
@@ -114,9 +114,9 @@ def command(
     """Measure each SUBJECT against SNR, with 95% intervals, and write a CSV file and a picture.
 
     A SUBJECT is a modem or an estimator, by name or file; ls or lmmse; or a whole link, as
-    WAVEFORM, WAVEFORM:MODEM or WAVEFORM:MODEM:CODE. A bare ofdm is GNU Radio's own frame with QPSK.
-    Links have multipath only if its options or a Doppler are given. To resume an interrupted sweep,
-    run the same command again.
+    WAVEFORM, WAVEFORM:MODEM, WAVEFORM:MODEM:CODE or wifi:RATE. A bare ofdm is GNU Radio's own frame
+    with QPSK. Links have multipath only if its options or a Doppler are given. To resume an
+    interrupted sweep, run the same command again.
 
     \b
     neuralphy evaluate qam-64 gs-64 --metric ber,gmi

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from neuralphy import channels, evaluate, ofdm, single_carrier
+from neuralphy import channels, evaluate, ofdm, single_carrier, wifi
 from neuralphy.cli.train.channel_options import chosen_channels
 from neuralphy.errors import InputError
 from neuralphy.link import Format
@@ -99,7 +99,7 @@ def _kind(subject: str, given: set[str]) -> str:
 
 def _waveform_in(subject: str) -> str | None:
     name = subject.partition(":")[0].lower().replace("_", "-")
-    return name if name in WAVEFORMS else None
+    return name if name in (*WAVEFORMS, "wifi") else None
 
 
 def _format(subject: str, code: str, options: dict[str, Any]) -> Format:
@@ -114,6 +114,10 @@ def _format(subject: str, code: str, options: dict[str, Any]) -> Format:
         return single_carrier.FrameFormat(**common, **pulse)
     if pulse:
         raise InputError("--samples-per-symbol and --rolloff are for the single-carrier waveform")
+    if waveform == "wifi":
+        if common["code"] or not (modem or "6").isdecimal():
+            raise InputError("write wifi:RATE, in Mb/s, such as wifi:54, with no code")
+        return wifi.FrameFormat(int(modem or 6))
     return ofdm.FrameFormat(bps_payload=2, **common)
 
 

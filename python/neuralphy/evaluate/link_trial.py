@@ -4,9 +4,11 @@ import hashlib
 
 import numpy as np
 
+from neuralphy import wifi
 from neuralphy.arrays import Array
 from neuralphy.channels import AWGN, ChannelLike, before_noise
 from neuralphy.channels.multipath import Multipath
+from neuralphy.coding.crc import CRC_BYTES
 from neuralphy.errors import InputError, integer, one_of
 from neuralphy.evaluate.air import Air
 from neuralphy.evaluate.setting import (
@@ -66,7 +68,9 @@ class LinkTrial(Trial):
         is_method = isinstance(estimator, str) and estimator.strip().lower() in METHODS
         self.estimator = estimator if is_method else resolve(estimator, "estimator")
         self.antennas = Receiver(format, self.estimator, antennas=antennas).antennas
-        self.packet_bytes = format.checked_size(integer("packet_bytes", packet_bytes, 1, 1 << 30))
+        self._has_fcs = isinstance(format, wifi.FrameFormat)
+        size = integer("packet_bytes", packet_bytes, 1 + CRC_BYTES * self._has_fcs, 1 << 30)
+        self.packet_bytes = format.checked_size(size)
         symbol = format.layout.symbol_len if isinstance(format, OfdmFormat) else DOPPLER_SAMPLES
         shift = doppler_a_sample(doppler, symbol)
         self._air = Air(before_noise(channel), multipath, carrier_offset, shift, self.antennas)
@@ -78,6 +82,8 @@ class LinkTrial(Trial):
 
         waveform = "ofdm" if isinstance(format, OfdmFormat) else "single-carrier"
         self.name = waveform + ("" if format.is_stock else f":{format.modem.name}:{format.code}")
+        if self._has_fcs:
+            self.name = f"wifi:{wifi.rate_of(format.mode)}"
         self.metrics = ("loss",)
         samples = format.samples(self.packet_bytes)
         self.batch = max(1, _BATCH_SAMPLES // self._air.slot(samples))
@@ -95,13 +101,14 @@ class LinkTrial(Trial):
         self, snr_db: float, count: int, rng: np.random.Generator
     ) -> tuple[int, dict[str, Array]]:
         payloads = [rng.bytes(self.packet_bytes) for _ in range(count)]
+        if self._has_fcs:
+            payloads = [wifi.with_fcs(payload[:-CRC_BYTES]) for payload in payloads]
         bursts = Transmitter(self.format, level=self.level).bursts(payloads)
         streams = self.heard(np.array(bursts), snr_db, rng)
         receiver = Receiver(self.format, self.estimator, antennas=self.antennas)
         packets = receiver.process(streams) + receiver.flush()
-        lost = len(
-            set(enumerate(payloads)) - {(packet.number, packet.payload) for packet in packets}
-        )
+        arrived, numbers = {(x.number, x.payload) for x in packets}, self.format.codec.numbers
+        lost = sum((k % numbers, payload) not in arrived for k, payload in enumerate(payloads))
         return lost, {"loss": np.ones(lost)}
 
     def heard(self, bursts: Array, snr_db: float, rng: np.random.Generator) -> Array:

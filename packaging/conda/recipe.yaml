@@ -30,7 +30,12 @@ requirements:
     - loky >=3.4
     - matplotlib-base >=3.6
     - numpy >=1.24
-    - pytorch >=2.2
+    - onnx >=1.16
+    - onnxruntime >=1.18
+    - onnxscript >=0.1
+    - pandas >=1.5
+    - pytorch >=2.6
+    - pyyaml >=5
     - pyzmq >=22
     - qwt ==6.3.0 *_0 # later builds use Qt 6, and then every Qt sink aborts
     - rich >=13

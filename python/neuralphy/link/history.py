@@ -56,8 +56,10 @@ class History:
         antennas, room = self._samples.shape
         if self.end + count - self._first > room:
             kept = self.between(self._oldest, self.end)
-            if 2 * (kept.shape[1] + count) > room:
-                self._samples = np.zeros((antennas, 3 * (kept.shape[1] + count)), np.complex64)
+            if 2 * kept.shape[1] + count > room:
+                self._samples = np.zeros(
+                    (antennas, 3 * kept.shape[1] + count * 9 // 8), np.complex64
+                )
             self._samples[:, : kept.shape[1]] = kept
             self._first = self._oldest
 

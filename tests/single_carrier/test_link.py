@@ -97,6 +97,15 @@ def test_each_stage_rescues_frames(stage, fault, es_n0_db):
     assert len(received(LINK_P, samples)) == 4
 
 
+def test_rejection_nulls_an_interferer():
+    format = FrameFormat("qam-16", "ldpc-1/2")
+    x = 5 * np.pad(Transmitter(format).bursts(payloads(4, 200)), ((0, 0), (300, 300))).ravel()
+    interferer = noisy(np.zeros_like(x), -10, 2)
+    y = np.array([noisy(x + interferer, 20, 0), noisy(x - 1j * interferer, 20, 1)])
+    assert len(received(format, y, antennas=2)) == 4
+    assert len(received(format, y, antennas=2, without="rejection")) == 0
+
+
 @pytest.mark.parametrize("antennas", [1, 2, 8])
 def test_decisions_follow_echoes_that_move(antennas):
     format, fading = FrameFormat("qam-16", "ldpc-1/2"), channels.parse("multipath(doppler=4e-5)")

@@ -10,15 +10,8 @@ from scipy import fft
 from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.maths import TINY, energy, power
-from neuralphy.single_carrier.estimation import (
-    covariance,
-    frequency,
-    mixed,
-    noise_threshold,
-    peak,
-    whitener,
-    wrapped,
-)
+from neuralphy.link.whitening import covariance, whitener
+from neuralphy.single_carrier.estimation import frequency, mixed, noise_threshold, peak, wrapped
 from neuralphy.single_carrier.layout import Layout
 from neuralphy.single_carrier.matched_filter import MatchedFilter, Timing
 

@@ -12,7 +12,8 @@ import numpy as np
 from neuralphy.arrays import Array
 from neuralphy.link.history import windows
 from neuralphy.link.maths import TINY, energy, power
-from neuralphy.single_carrier.estimation import covariance, mixed, noise_threshold, whitener
+from neuralphy.link.whitening import covariance, whitener
+from neuralphy.single_carrier.estimation import mixed, noise_threshold
 
 TAPS = 32
 PRECURSORS = 8
@@ -87,6 +88,8 @@ def pruned(channel: Channel, stages: frozenset[str]) -> Channel:
 
     Each term that is kept adds its own error, so white noise should give a channel of one tap.
     """
+    if "rejection" not in stages:
+        channel = replace(channel, whitener=whitener(channel.noise * np.eye(channel.dc.shape[1])))
     terms = np.concatenate([channel.taps, channel.dc[..., None]], axis=-1)
     scores = power(mixed(channel.whitener, terms)).sum(axis=1) * channel.precision
     antennas = terms.shape[1]

@@ -14,7 +14,8 @@ from neuralphy.arrays import Array
 from neuralphy.link.history import History
 from neuralphy.link.maths import TINY, energy, power
 from neuralphy.link.parallel import in_parallel
-from neuralphy.single_carrier.estimation import covariance, noise_threshold, whitener
+from neuralphy.link.whitening import covariance, whitener
+from neuralphy.single_carrier.estimation import noise_threshold
 from neuralphy.single_carrier.layout import LAYOUTS, Layout
 from neuralphy.single_carrier.matched_filter import Band
 from neuralphy.single_carrier.pulse import Pulse

@@ -8,24 +8,6 @@ from scipy import fft, special
 from neuralphy.arrays import Array
 from neuralphy.link.maths import TINY, power
 
-_LOADING = 1e-5
-
-
-def covariance(values: Array) -> Array:
-    """(..., antennas, n) to the mean of y·yᴴ: (..., antennas, antennas)."""
-    return (values @ values.conj().swapaxes(-1, -2)).astype(np.complex128) / values.shape[-1]
-
-
-def whitener(noise: Array) -> Array:
-    """W with W·noise·Wᴴ = I, for covariances (..., antennas, antennas) that may be singular.
-
-    Each antenna is first brought to unit power, so that its gain does not matter.
-    """
-    scale = (np.einsum("...ii->...i", noise).real + TINY) ** -0.5
-    values, vectors = np.linalg.eigh(noise * scale[..., :, None] * scale[..., None, :])
-    axes = vectors.conj().swapaxes(-1, -2) * scale[..., None, :]
-    return (axes / np.sqrt(np.maximum(values, _LOADING))[..., None]).astype(np.complex64)
-
 
 def mixed(matrix: Array, values: Array) -> Array:
     """`matrix @ values` over the antennas. BLAS is slow at a product with one number."""

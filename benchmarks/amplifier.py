@@ -208,7 +208,7 @@ def measured(report):
         terms, gain = polynomial_terms(x), np.abs(y).max() / np.abs(x).max()
         normal, projection = terms.conj().T @ terms, terms.conj().T @ y
         unit = np.trace(normal).real / len(normal) * np.eye(len(normal))
-        fits = {r: np.linalg.solve(normal + r * unit, projection) for r in (1e-6, 1e-8, 1e-12)}
+        fits = {r: np.linalg.solve(normal + r * unit, projection) for r in (0, 1e-8, 1e-6)}
 
         model = train.amplifier(x, y)
         best = min(nmse_db(polynomial_terms(test_x) @ fit, test_y) for fit in fits.values())
@@ -222,6 +222,10 @@ def measured(report):
         for ridge, fit in fits.items():
             case = f"{name} through the polynomial, ridge {ridge:g} [{target - 2}]"
             report.value(case, nmse_db(polynomial_terms(driven) @ fit, wanted), at_most=target)
+        padded = polynomial_terms(np.pad(x, 50))[50:-50]
+        fit = np.linalg.solve(padded.conj().T @ padded, padded.conj().T @ y)
+        case = "  with no ridge, and zeros beyond the record's ends"
+        report.value(case, nmse_db(polynomial_terms(driven) @ fit, wanted))
 
 
 def speed(report):

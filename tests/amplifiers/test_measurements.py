@@ -5,6 +5,9 @@ import neuralphy
 from neuralphy import channels, train
 from neuralphy.channels.amplifier import band_limited_noise
 from neuralphy.errors import InputError
+from neuralphy.train.amplifiers.ensemble import Polynomials, credible_polynomials
+from neuralphy.train.amplifiers.identification import Measurement
+from neuralphy.train.amplifiers.layers import tensor
 from support import commands
 from support.data import shared_file
 
@@ -31,6 +34,22 @@ def test_a_model_is_aligned_and_holds_on_other_samples(delay, offset):
     assert np.abs(model.process(1000 * other)).max() < 1.5 * np.abs(y).max()
 
 
+@pytest.mark.parametrize("offset", [0, 0.01])
+def test_the_receivers_dc_is_left_out(offset):
+    x = signal(0)
+    y = channels.CarrierOffset(offset)(AMPLIFIER(x), 0) + 0.2j
+    assert nmse_db(train.amplifier(x, y).process(x), AMPLIFIER(x)) < -40
+
+
+@pytest.mark.parametrize("place", [10, 200, 500])
+def test_a_short_measurement_is_fitted_wherever_its_peak_lies(place):
+    x = signal(0, 1000)
+    x = np.roll(x, place - np.abs(x).argmax())
+    model, other = train.amplifier(x, AMPLIFIER(x)), np.roll(x, 300)
+    assert model.quality["nmse_db"] < -35
+    assert nmse_db(model.process(other), AMPLIFIER(other)) < -30
+
+
 def test_a_predistorter_makes_the_true_amplifier_linear_for_another_signal():
     x = signal(0)
     y = AMPLIFIER(x)
@@ -39,6 +58,35 @@ def test_a_predistorter_makes_the_true_amplifier_linear_for_another_signal():
     assert nmse_db(AMPLIFIER(other), gain * other) > -15
     assert nmse_db(AMPLIFIER(model.process(other)), gain * other) < -42
     assert np.abs(model.process(1000 * other)).max() <= 1.001 * np.abs(x).max()
+
+
+def with_nonlinear_memory(x):
+    """No Wiener-Hammerstein model fits this, as the cubic term has a filter of its own."""
+    cubic = np.convolve(x * np.abs(x) ** 2, [-0.7 - 0.6j, 0.5 + 0.5j, -0.1 - 0.2j])[: len(x)]
+    return x + cubic + 0.4j * x * np.roll(np.abs(x), 2) ** 2
+
+
+def test_polynomials_join_the_training_only_where_the_classical_model_falls_short():
+    x, other = signal(0), 0.8 * signal(1, 512)
+    assert not credible_polynomials(Measurement(x, AMPLIFIER(x)), x, x)
+
+    measurement = Measurement(x, channels.AWGN(1e-5)(with_nonlinear_memory(x), 0))
+    wanted = 0.9 * measurement.x
+    inverse = 2 * wanted - measurement.identified.cascade(wanted)
+    assert not credible_polynomials(measurement, wanted, -inverse)
+    fits = credible_polynomials(measurement, wanted, inverse)
+    assert fits
+    outputs = Polynomials(fits, 512)(tensor(other[None] / measurement.largest_input)).numpy()
+    for (output,) in measurement.largest_output * outputs:
+        assert nmse_db(output, with_nonlinear_memory(other)) < -38
+
+
+def test_a_predistorter_undoes_nonlinear_memory():
+    x, other = signal(0), 0.8 * signal(1)
+    y = channels.AWGN(1e-5)(with_nonlinear_memory(x), 0)
+    driven, gain = train.predistorter(x, y, steps=100).process(other), abs(y).max() / abs(x).max()
+    assert nmse_db(with_nonlinear_memory(other), gain * other) > -26
+    assert nmse_db(with_nonlinear_memory(driven), gain * other) < -35
 
 
 def test_a_real_amplifier_is_modelled_as_well_as_by_the_reference_polynomial():

@@ -65,6 +65,15 @@ def aligned(x: Array, y: Array) -> tuple[Array, Array, dict[str, float]]:
     return x, y, {"delay": delay, "carrier_offset": offset}
 
 
+def without_dc(x: Array, y: Array, offset: float) -> Array:
+    """`y` less the receiver's DC, if that stands out. Undoing `offset` has made it a tone."""
+    tone = turned(np.ones(len(y), np.complex64), -offset)
+    shape, left = (v - x * (np.vdot(x, v) / np.vdot(x, x)) for v in (tone, y))
+    if likeness(shape, left) * len(y) < _EVIDENCE:
+        return y
+    return y - tone * (np.vdot(shape, left) / np.vdot(shape, shape))
+
+
 def _overlap(x: Array, y: Array, delay: int) -> tuple[Array, Array]:
     x, y = x[max(-delay, 0) :], y[max(delay, 0) :]
     return x[: len(y)], y[: len(x)]

@@ -11,7 +11,7 @@ from neuralphy.blas import one_thread
 from neuralphy.channels.amplifier import AmplifierModel
 from neuralphy.errors import InputError
 from neuralphy.models.cascade import Branch, Cascade, limiter
-from neuralphy.train.amplifiers.alignment import aligned
+from neuralphy.train.amplifiers.alignment import aligned, without_dc
 from neuralphy.train.amplifiers.polynomial import MemoryPolynomial
 from neuralphy.train.amplifiers.wiener_hammerstein import WienerHammerstein, filtered
 
@@ -36,6 +36,11 @@ class Identified:
     classical: WienerHammerstein
     nmse_db: float
 
+    @property
+    def is_classical(self) -> bool:
+        """Whether the classical model alone explains all that can be explained."""
+        return len(self.cascade.sections[-1]) == 1
+
 
 class Measurement:
     """An amplifier's input `x` and output `y`, aligned, and each divided by its largest amplitude.
@@ -50,6 +55,7 @@ class Measurement:
             raise InputError(f"x and y overlap in {len(x):,} samples, not {FEWEST_SAMPLES:,}")
         tops = float(np.abs(x).max()), float(np.abs(y).max())
         self.largest_input, self.largest_output = input_unit * tops[0], output_unit * tops[1]
+        y = without_dc(x, y, self.undone["carrier_offset"])
         # The highest peak shows the amplifier at its worst, so a long measurement is cut around it.
         start = np.clip(np.abs(x).argmax() - _MOST_FITTED // 2, 0, max(len(x) - _MOST_FITTED, 0))
         self.x: Array = x[start : start + _MOST_FITTED] / tops[0]
@@ -80,8 +86,8 @@ class Measurement:
 def amplifier(x: ArrayLike, y: ArrayLike) -> AmplifierModel:
     """A model with memory of the amplifier whose input `x` gave the output `y`.
 
-    Both are complex (samples,), at one sample rate. A delay and a carrier offset between them are
-    found and left out of the model. Its `quality` holds them, and its NMSE on held-out samples.
+    Both are complex (samples,), at one sample rate. A delay, a carrier offset and the receiver's
+    DC are left out of the model. Its `quality` holds the first two, and its NMSE on held-out data.
     """
     return Measurement(x, y).model()
 
@@ -93,7 +99,9 @@ def identify(x: Array, y: Array, used: Array, reach: int = 4) -> Identified:
     Only the outputs that `used` marks are fitted. `reach` is that of the first filter, and the
     default is all that a signal of a quarter of the band can show.
     """
-    held = used & (np.arange(len(x)) // _RUN % _ONE_IN == 1)
+    # The curve ends at the highest peak that is fitted, so that one is never held out.
+    runs = np.arange(len(x)) // _RUN
+    held = used & ((runs - runs[np.argmax(np.abs(x) * used)]) % _ONE_IN == _ONE_IN // 2)
     classical = WienerHammerstein.fit(x, y, used & ~held, reach)
     u, left = filtered(x, classical.before), y - classical(x)
     polynomial = MemoryPolynomial(u)

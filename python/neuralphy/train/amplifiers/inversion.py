@@ -12,6 +12,7 @@ from neuralphy.errors import integer
 from neuralphy.models.cascade import Branch, Cascade, limiter
 from neuralphy.progress import Progress, silent
 from neuralphy.single_carrier.predistortion import CascadePredistorter
+from neuralphy.train.amplifiers.ensemble import Polynomials, credible_polynomials
 from neuralphy.train.amplifiers.identification import MARGIN, Measurement, nmse_db, scaled
 from neuralphy.train.amplifiers.layers import TrainableCascade, new_neural_branch, tensor
 from neuralphy.train.amplifiers.wiener_hammerstein import (
@@ -23,12 +24,15 @@ from neuralphy.train.descent import Descent
 from neuralphy.train.export import seeded
 from neuralphy.train.modems.task import training
 
-STEPS = 800
+STEPS = 1500
 REPORTED_LEVEL = 0.9
 
 _ROWS, _LENGTH = 4, 512
+_TRIED = 1 << 13
 _NEIGHBOURS, _WIDTH = 4, 24
 _CAUTION = 2.0
+_ENSEMBLE_WEIGHT = 5.0  # Against the chosen model, which the start already suits.
+_REACH = 8
 
 
 def predistorter(
@@ -40,8 +44,9 @@ def predistorter(
     output to max|x|, so it never drives the amplifier harder than the measurement did.
 
     It starts as the inverse of a Wiener-Hammerstein model, and is then trained, with a small
-    network beside its curve, through the model that `amplifier` fits. Its `quality` is the NMSE
-    through that model for 0.9 times `x`: with it, and without it at the best plain gain.
+    network beside its curve, through the model that `amplifier` fits and any polynomials that fit
+    as well. Its `quality` is the NMSE through that model for 0.9 times `x`: with it, and without
+    it at the best plain gain.
     """
     return invert(Measurement(x, y), seed, steps, progress)
 
@@ -53,10 +58,14 @@ def invert(
     steps, rng = integer("steps", steps, 1, 10**6), np.random.default_rng(seed)
     found = measurement.identified
     with seeded(int(rng.integers(1 << 62))):
-        trained = TrainableCascade(_start(found.classical, measurement.x))
+        start = _start(found.classical, measurement.x)
+        trained = TrainableCascade(start)
         model = TrainableCascade(found.cascade).requires_grad_(False)
+    x = REPORTED_LEVEL * measurement.x
+    fits = credible_polynomials(measurement, x[:_TRIED], start(x[:_TRIED]))
+    others = Polynomials(fits, _LENGTH) if fits else None
     descent = Descent(
-        [(trained.filters, 1e-3), (trained.curves, 2e-3), (trained.networks, 3e-3)], steps
+        [(trained.filters, 2e-3), (trained.curves, 2e-3), (trained.networks, 3e-3)], steps
     )
     window, doubt = _doubt(found.cascade(measurement.x), measurement.y)
     with training():
@@ -65,12 +74,15 @@ def invert(
             driven = trained(wanted)
             error = (model(driven) - wanted)[:, MARGIN:-MARGIN]
             spectra = torch.fft.fft(driven[:, MARGIN:-MARGIN] * window, norm="ortho")
-            descent.step(power(error).mean() + (doubt * power(spectra)).mean())
+            cost = power(error).mean() + (doubt * power(spectra)).mean()
+            if others:
+                errors = (others(driven) - wanted)[..., MARGIN:-MARGIN]
+                cost = cost + _ENSEMBLE_WEIGHT * power(errors).mean()
+            descent.step(cost)
             progress((step + 1) / steps)
 
     cascade, largest = trained.export(), measurement.largest_input
     result = CascadePredistorter(scaled(cascade, largest, largest), largest)
-    x = REPORTED_LEVEL * measurement.x
     goal, before, after = (
         v[MARGIN:-MARGIN] for v in (x, found.cascade(x), found.cascade(cascade(x)))
     )
@@ -88,7 +100,7 @@ def _start(model: WienerHammerstein, x: Array) -> Cascade:
         [
             [Branch(inverse_filter(largest * model.after, 24, x))],
             [Branch(curve=curve), new_neural_branch(_NEIGHBOURS, _WIDTH)],
-            [Branch(inverse_filter(model.before, 8, curve.gains(np.abs(x)) * x))],
+            [Branch(inverse_filter(model.before, _REACH, curve.gains(np.abs(x)) * x))],
             [limiter(1.0)],
         ]
     )

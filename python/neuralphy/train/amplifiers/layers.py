@@ -53,6 +53,15 @@ def tensor(samples: Array) -> Tensor:
     return torch.from_numpy(np.array(samples, np.complex64))
 
 
+def spectrum(taps: Tensor, n: int) -> Tensor:
+    """The response (..., n) of filters whose middle tap has no delay."""
+    count = taps.shape[-1]
+    response: Tensor = torch.fft.fft(
+        nn.functional.pad(taps, (0, n - count)).roll(-(count // 2), -1)
+    )
+    return response
+
+
 class _Adjustable(nn.Module):
     """Complex numbers, as their start plus a learned change in units of `unit`.
 
@@ -88,11 +97,11 @@ class _Branch:
     def __call__(self, v: Tensor, amplitudes: Tensor) -> Tensor:
         if self.curve:
             v = v * self._gains(self.curve(), amplitudes.roll(self._original.lag, -1))
-        taps, period, half = self.filter(), self._original.period, self._original.half
+        taps, period = self.filter(), self._original.period
         if not self._has_filter:
             return v * taps[0]
         n = v.shape[-1]
-        responses = torch.fft.fft(nn.functional.pad(taps, (0, n - 2 * half - 1)).roll(-half, -1))
+        responses = spectrum(taps, n)
         if period == 1:
             return torch.fft.ifft(torch.fft.fft(v) * responses)
         phases = torch.arange(n) % period == torch.arange(period)[:, None]

@@ -9,7 +9,7 @@ from neuralphy.models.cascade import Branch, Curve
 from neuralphy.train.amplifiers.wiener_hammerstein import ridge_fits, shifted
 
 # A term is v[n - d] · |v[n - d - lag]|^power. These are (power, lag, the delays d).
-_TERMS = (
+TERMS = (
     (0, 0, range(-12, 24)),
     *((power, 0, range(-3, 12)) for power in range(1, 7)),
     *((power, lag, range(-1, 5)) for lag in (-2, -1, 1, 2) for power in (1, 2, 3)),
@@ -23,11 +23,10 @@ class MemoryPolynomial:
     def __init__(self, v: Array) -> None:
         v = v.astype(np.complex64)
         amplitudes = np.abs(v)
-        knots = np.linspace(0, amplitudes.max(), _KNOTS + 1)[1:]
-        self._curves = [Curve(knots, knots ** (p + 1)) if p else None for p, _, _ in _TERMS]
+        self._knots = np.linspace(0, amplitudes.max(), _KNOTS + 1)[1:]
         columns = []
-        for curve, (_, lag, delays) in zip(self._curves, _TERMS, strict=True):
-            bent, half = Branch(curve=curve, lag=lag)(v, amplitudes), delays[-1]
+        for power, lag, delays in TERMS:
+            bent, half = v * np.roll(amplitudes, lag) ** power, delays[-1]
             columns.append(shifted(bent, half)[:, half + delays[0] :])
         self._columns = np.hstack(columns)
 
@@ -39,8 +38,17 @@ class MemoryPolynomial:
         return ridge_fits(self._columns[used], y[used], ridges)
 
     def branches(self, weights: Array) -> list[Branch]:
-        parts = np.split(weights, np.cumsum([len(delays) for _, _, delays in _TERMS])[:-1])
+        knots = self._knots
         return [
-            Branch(np.pad(part, (delays[-1] + delays[0], 0)), curve, lag)
-            for part, curve, (_, lag, delays) in zip(parts, self._curves, _TERMS, strict=True)
+            Branch(taps, Curve(knots, knots ** (power + 1)) if power else None, lag)
+            for taps, (power, lag, _) in zip(filters(weights), TERMS, strict=True)
         ]
+
+
+def filters(weights: Array) -> list[Array]:
+    """The weights of each of `TERMS`, as taps whose middle one has no delay."""
+    parts = np.split(weights, np.cumsum([len(delays) for _, _, delays in TERMS])[:-1])
+    return [
+        np.pad(part, (delays[-1] + delays[0], 0))
+        for part, (_, _, delays) in zip(parts, TERMS, strict=True)
+    ]

@@ -38,7 +38,7 @@ class WienerHammerstein:
         The filter ahead of the curve has `reach` taps on either side of its middle one. It is kept
         only if it explains more than noise would.
         """
-        knots = _knots(np.abs(x))
+        knots = _knots(np.abs(x[used]))
         values = least_squares(_hats(x, knots)[used], y[used])
         plain = cls(np.ones(1), Curve(knots, values), impulse(_AFTER)).refined(x, y, used)
         whole = cls(impulse(reach), plain.curve, plain.after).refined(x, y, used)

@@ -160,20 +160,18 @@ def speed(report):
 def flowgraphs(report):
     from gnuradio import blocks, digital, gr
 
-    def rate(symbols, count, *makers):
-        def run():
-            graph, source = (
-                gr.top_block(),
-                blocks.vector_source_c(symbols.ravel().tolist(), True, 64),
-            )
-            chain = [make() for make in makers]
-            head = blocks.head(512, count)
-            for block in head, *chain:
-                block.set_min_output_buffer(0, 16_384)  # Ours ask for this, so stock gets it too.
-            graph.connect(source, head, *chain, blocks.null_sink(512))
-            flowgraph_seconds(graph)
+    def seconds(symbols, count, makers):
+        graph, source = gr.top_block(), blocks.vector_source_c(symbols.ravel().tolist(), True, 64)
+        chain = [blocks.head(512, count), *(make() for make in makers)]
+        for block in chain:
+            block.set_min_output_buffer(0, 16_384)  # Ours ask for this, so stock gets it too.
+        graph.connect(source, *chain, blocks.null_sink(512))
+        return flowgraph_seconds(graph)
 
-        return count * 80 / best_seconds(run, repeats=2) / 1e6
+    def rates(symbols, *chains, count=372_000, repeats=3):
+        """The chains take turns, so that a slow spell of the machine falls on all."""
+        runs = [[seconds(symbols, count, chain) for chain in chains] for _ in range(repeats)]
+        return count * 80 / np.min(runs, axis=0) / 1e6
 
     report.section("Blocks; the peer is the stock least-squares chain")
     words, rng = LAYOUT.sync_words.tolist(), np.random.default_rng(SEED)
@@ -184,21 +182,23 @@ def flowgraphs(report):
     for length in 10, 60:
         frame = np.vstack([words, LAYOUT.pilots(length)])
         frame[2:, np.array(OCCUPIED_CARRIERS[0]) + 32] = rng.choice([-1, 1], (length, 48))
-        y = frame * ENSEMBLE_E.responses(64, 20, rng)[:, None]
-        y = y + 0.1 * complex_normal(rng, y.shape)
+        clean = frame * ENSEMBLE_E.responses(64, 20, rng)[:, None]
+        noise, case = complex_normal(rng, clean.shape), f"2 + {length} symbols"
         ours = (
             partial(neuralphy.blocks.channel_estimator, *words, length),
-            partial(neuralphy.blocks.equaliser, "bpsk", fixed_frame_len=length),
+            partial(neuralphy.blocks.equaliser, "bpsk", length_tag_key="", fixed_frame_len=length),
         )
         stock = (
             partial(digital.ofdm_chanest_vcvc, *words, length),
             partial(digital.ofdm_frame_equalizer_vcvc, dfe.base(), 16, "", False, length),
         )
-        rates = rate(y, 372_000, ours[0]), rate(y, 372_000, stock[0])
-        report.ratio(f"channel_estimator, 2 + {length} symbols", *rates, unit)
-        rates = rate(y, 372_000, *ours), rate(y, 372_000, *stock)
-        report.ratio(f"with the equaliser, 2 + {length} symbols", *rates, unit, at_least=1)
-    report.value("comb_estimator", rate(y[:, 0] + 1, 40_000, neuralphy.blocks.comb_estimator), unit)
+        y = clean + 0.1 * noise
+        report.ratio(f"channel_estimator, {case}", *rates(y, ours[:1], stock[:1]), unit)
+        report.ratio(f"with the equaliser, {case}", *rates(y, ours, stock), unit, at_least=1)
+        weak = rates(clean + 0.5 * noise, ours, stock, repeats=1)
+        report.ratio("the same at 6 dB, where it needs decisions", *weak, unit)
+    comb = rates(y[:, 0] + 1, [neuralphy.blocks.comb_estimator], count=40_000)
+    report.value("comb_estimator", comb[0], unit)
 
 
 def training(report):

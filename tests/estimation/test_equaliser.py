@@ -61,3 +61,20 @@ def test_a_nan_symbol_does_not_lose_the_phase():
 def test_a_modem_of_several_samples_is_refused():
     with pytest.raises(InputError, match="N = 4"):
         plane_points(neuralphy.modem.Constellation(np.eye(4)))
+
+
+@pytest.mark.parametrize(("name", "snr_db"), [("qpsk", 8), ("qam-16", 15), ("qam-64", 22)])
+def test_a_noisy_estimate_costs_no_more_errors_than_with_the_phase_known(name, snr_db):
+    """The estimate's error on four pilots turns every symbol alike; only decisions can see that."""
+    rng, modem, n0 = np.random.default_rng(0), neuralphy.load(name), 10 ** (-snr_db / 10)
+    labels = rng.integers(modem.m, size=(400, 10, len(DATA)))
+    x = np.tile(LAYOUT.cells(0, 10)[0], (400, 1, 1))
+    x[..., DATA] = modem.modulate(labels).reshape(labels.shape)
+    y = x + np.sqrt(n0) * complex_normal(rng, x.shape)
+    h = 1 + np.sqrt(n0) * complex_normal(rng, (400, 64))
+    drift = np.exp(1j * rng.normal(0, 0.02, (400, 1, 1)) * np.arange(1, 11)[:, None])
+    tracked, known = (
+        np.mean(modem.decide(cells[..., DATA].ravel()) != labels.ravel())
+        for cells in (Equaliser(LAYOUT, modem, h, n0).process(y * drift), y / h[:, None])
+    )
+    assert tracked < 1.05 * known

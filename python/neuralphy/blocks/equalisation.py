@@ -17,6 +17,7 @@ from neuralphy.blocks.estimation import (
     TAPS,
     add_tags,
     buffer_items,
+    has_room,
     taps_of,
     taps_values,
 )
@@ -37,7 +38,6 @@ from neuralphy.stock.outbox import Outbox
 from neuralphy.stock.runtime import Block
 
 _Tags: TypeAlias = dict[Any, dict[int, Any]]  # Values by key and place. Keys are interned.
-_Outputs: TypeAlias = tuple[Array, Array | None]
 _ZERO, _UNTOLD = pmt.from_long(0), pmt.from_double(np.nan)
 
 
@@ -106,7 +106,7 @@ class equaliser(Block):
         self._least_squares = LeastSquares(Grid(size, used - size // 2))
         self._arriving: _Batch | None = None
         self._needed = 1
-        self._last_taps, self._expects_taps = taps_values(np.ones((1, size)))[0], False
+        self._last_taps, self._expects_taps = next(taps_values(np.ones((1, size)))), False
         self._symbols, self._noise = Outbox(self), Outbox(self, 1)
         self.set_modem(modem)
         self.set_tag_propagation_policy(gr.TPP_DONT)
@@ -128,13 +128,25 @@ class equaliser(Block):
     @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
         if not self._symbols.size:
-            self.consume_each(self._take(inputs[0], wants_noise=len(outputs) > 1))
+            symbols = inputs[0]
+            if has_room(symbols, outputs[0]):
+                taken, made = self._take(symbols[: len(outputs[0])], outputs)
+                self.consume_each(taken)
+                return made
+            out = [np.empty(symbols.shape, port.dtype) for port in outputs]
+            taken, made = self._take(symbols, out)
+            self.consume_each(taken)
+            for outbox, items in zip(self.outboxes, out, strict=False):
+                outbox.add(items[:made])
         if len(outputs) > 1:
             self._noise.drain(outputs[1])
         return self._symbols.drain(outputs[0])
 
-    def _take(self, symbols: Array, wants_noise: bool) -> int:
-        """Equalise whole stretches, so that the result is the same however the input arrives."""
+    def _take(self, symbols: Array, out: list[Array]) -> tuple[int, int]:
+        """How many symbols were taken, and how many were put in `out`.
+
+        Only whole stretches are taken, so that the result is the same however the input arrives.
+        """
         read, found = self.nitems_read(0), defaultdict[Any, dict[int, Any]](dict)
         passed, length_key, self._needed = [], self._length_key, 1
         for tag in self.get_tags_in_range(0, read, read + len(symbols)):
@@ -143,26 +155,22 @@ class equaliser(Block):
             if key is not TAPS and key is not length_key:
                 passed.append(tag)
         if not self._arriving and (skipped := self._remnant(found, len(symbols))):
-            return skipped
+            return skipped, 0
 
-        out = np.empty_like(symbols), np.empty(symbols.shape, np.float32) if wants_noise else None
         taken = self._carry_on(symbols, 0, out)
         if not self._arriving and taken < len(symbols):
             taken = self._new_frames(self._starts(found, taken, len(symbols)), symbols, out)
 
         # The two counts are equal, unless a remnant was skipped.
-        shift, add_tag = self.nitems_written(0) - read, self.gateway.add_item_tag
+        shift, add_tag = self.nitems_written(0) - read, self.gateway.detail().add_item_tag
         for tag in passed:
             if tag.offset < read + taken:
                 if shift:
                     tag.offset += shift
                 add_tag(0, tag)
-        self._symbols.add(out[0][:taken])
-        if out[1] is not None:
-            self._noise.add(out[1][:taken])
-        return taken
+        return taken, taken
 
-    def _new_frames(self, starts: _Starts, symbols: Array, out: _Outputs) -> int:
+    def _new_frames(self, starts: _Starts, symbols: Array, out: list[Array]) -> int:
         """Equalise frames that follow each other, and return how far. The last may be cut."""
         whole = np.count_nonzero(starts.places + starts.lengths <= len(symbols))
         for length, rows in groups(starts.lengths[:whole].tolist()):
@@ -218,7 +226,7 @@ class equaliser(Block):
         equaliser = Equaliser(self._allocation, self._points, taps, n0, self._skipped)
         return _Batch(equaliser, starts.offsets[rows], int(starts.lengths[rows[0]]))
 
-    def _carry_on(self, symbols: Array, place: int, out: _Outputs) -> int:
+    def _carry_on(self, symbols: Array, place: int, out: list[Array]) -> int:
         """Equalise what has come of the arriving frame from `place` on. Returns where that ends."""
         if not (batch := self._arriving):
             return place
@@ -232,11 +240,13 @@ class equaliser(Block):
         return place + count
 
     def _equalise(
-        self, batch: _Batch, symbols: Array, places: Array, count: int, out: _Outputs
+        self, batch: _Batch, symbols: Array, places: Array, count: int, out: list[Array]
     ) -> None:
         """The next `count` symbols of each frame, which lie at `places` in `symbols` and `out`."""
         items, size = places[:, None] + np.arange(count), self._allocation.fft_len
-        rows, equaliser = symbols.take(items, axis=0), batch.equaliser
+        is_run = places[-1] - places[0] == count * (len(places) - 1)
+        at = slice(places[0], places[-1] + count) if is_run else items.ravel()
+        rows, equaliser = symbols[at].reshape(-1, count, size), batch.equaliser
         # A whole-carrier offset moves the symbol, and turns its phase during each prefix.
         turns = batch.offsets[:, None] * self._allocation.cp_len / size
         if batch.offsets.any():
@@ -245,7 +255,8 @@ class equaliser(Block):
             rows *= phasors(-turns * (batch.done + np.arange(1, count + 1)))[:, :, None]
         # The tag must go with the first item, so it cannot wait for more than one stretch.
         first = count if batch.done else min(count, STRETCH)
-        out[0][items[:, :first]] = equaliser.process(rows[:, :first])
+        equalised = out[0][at].reshape(rows.shape)  # A copy, unless the frames are a run.
+        equaliser.process(rows[:, :first], equalised[:, :first])
         if not batch.done:
             firsts = (self.nitems_written(0) + places).tolist()
             if self._length_key is not None:
@@ -260,7 +271,9 @@ class equaliser(Block):
                     taps_values(equaliser.channel * phasors(turns * batch.length)),
                 )
         if first < count:
-            out[0][items[:, first:]] = equaliser.process(rows[:, first:])
-        if out[1] is not None:
+            equaliser.process(rows[:, first:], equalised[:, first:])
+        if not is_run:
+            out[0][at] = equalised.reshape(-1, size)
+        if len(out) > 1:
             out[1][items] = equaliser.noise[:, None]
         batch.done += count

@@ -1,6 +1,9 @@
 """OFDM channel estimation, from a preamble or from comb pilots."""
 
-from collections.abc import Iterable
+import functools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -23,6 +26,7 @@ TAPS = pmt.intern("ofdm_sync_chan_taps")
 CARRIER_OFFSET = pmt.intern("ofdm_sync_carr_offset")
 NOISE = pmt.intern("ofdm_sync_noise")
 BUFFER_SAMPLES = 1 << 18
+_integer = functools.lru_cache(maxsize=256)(pmt.from_long)
 
 
 def buffer_items(fft_len: int) -> int:
@@ -30,18 +34,22 @@ def buffer_items(fft_len: int) -> int:
     return min(4 * BUFFER_SAMPLES // fft_len, 1 << 14)
 
 
+def has_room(symbols: Array, out: Array) -> bool:
+    """Whether `out` allows a long enough turn, which saves the copy through an outbox."""
+    return len(out) >= min(len(symbols), max(buffer_items(symbols.shape[1]) // 8, 128))
+
+
 def add_tags(block: Block, items: list[int], key: Any, values: Iterable[Any]) -> None:
     """Tag some items of the first output, which may still be in an outbox."""
-    add, no_source = block.gateway.add_item_tag, pmt.PMT_F
-    for item, value in zip(items, values, strict=False):
-        add(0, item, key, value, no_source)
+    add = block.gateway.add_item_tag
+    deque(map(add, repeat(0), items, repeat(key), values, repeat(pmt.PMT_F)), maxlen=0)
 
 
-def taps_values(taps: Array) -> list[Any]:
+def taps_values(taps: Array) -> Iterator[Any]:
     """A PMT for each row. Its serial form, a prefix and big-endian floats, is the quick way in."""
     prefix = pmt.serialize_str(pmt.make_c32vector(taps.shape[1], 0))[: -8 * taps.shape[1]]
     rows = np.ascontiguousarray(taps, ">c8").view(f"V{8 * taps.shape[1]}").ravel().tolist()
-    return [pmt.deserialize_str(prefix + row) for row in rows]
+    return map(pmt.deserialize_str, map(prefix.__add__, rows))
 
 
 def taps_of(values: list[Any], fft_len: int) -> Array:
@@ -123,14 +131,28 @@ class channel_estimator(EstimatorBlock):
 
     @one_thread()
     def general_work(self, inputs: list[Array], outputs: list[Array]) -> int:
+        written = 0
         if not (self._symbols.size or self._taps.size):
-            self.consume_each(self._take(inputs[0], wants_taps=len(outputs) > 1))
-        for port, out in enumerate(outputs):
-            self.produce(port, self.outboxes[port].drain(out))
+            symbols, is_direct = inputs[0], has_room(inputs[0], outputs[0])
+            if is_direct:
+                frames, more = divmod(
+                    max(self._place - self._words, 0) + len(outputs[0]), self._data
+                )
+                symbols = symbols[: frames * self._period + self._words + more - self._place]
+            count, rows = self._take(symbols, wants_taps=len(outputs) > 1)
+            if is_direct:
+                written = len(rows)
+                symbols.take(rows, 0, outputs[0][:written], "clip")
+            else:
+                self._symbols.add(symbols[rows])
+            self.consume_each(count)
+        self.produce(0, written or self._symbols.drain(outputs[0]))
+        if len(outputs) > 1:
+            self.produce(1, self._taps.drain(outputs[1]))
         return WORK_CALLED_PRODUCE
 
-    def _take(self, symbols: Array, wants_taps: bool) -> int:
-        """Handle all but sync symbols whose first data symbol is yet to come; return how many."""
+    def _take(self, symbols: Array, wants_taps: bool) -> tuple[int, Array]:
+        """Handle all but sync symbols whose data is yet to come: how many, and which hold data."""
         read, first, words, period = self.nitems_read(0), self._place, self._words, self._period
         unfinished = (first + len(symbols)) % period
         count = len(symbols) - (unfinished if unfinished <= words else 0)
@@ -144,14 +166,13 @@ class channel_estimator(EstimatorBlock):
         starts = np.arange(-first % period, count, period)
         taps, offsets, noise = self._estimate(symbols[starts[:, None] + np.arange(words)])
         firsts = (self.nitems_written(0) + places[starts]).tolist()
-        add_tags(self, firsts, CARRIER_OFFSET, map(pmt.from_long, offsets.tolist()))
+        add_tags(self, firsts, CARRIER_OFFSET, map(_integer, offsets.tolist()))
         add_tags(self, firsts, TAPS, taps_values(taps))
         add_tags(self, firsts, NOISE, map(pmt.from_double, noise.tolist()))
-        self._symbols.add(symbols[:count].compress(is_data, axis=0))
         if wants_taps:
             self._taps.add(taps)
         self._place = (first + count) % period
-        return count
+        return count, np.flatnonzero(is_data)
 
     def _estimate(self, sync: Array) -> tuple[Array, Array, Array]:
         """The taps, carrier offset and noise power of each frame of `sync`."""

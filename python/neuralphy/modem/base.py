@@ -14,6 +14,7 @@ from neuralphy.modem.soft_symbols import moments
 
 MAX_POINTS = 1 << 16
 MAX_DIMENSIONS = 256
+_PIECE = 1 << 16
 
 
 def bits_for(m: int) -> int:
@@ -69,8 +70,12 @@ class Modem(Model):
         labels = self.checked_labels(labels).reshape(-1)
         if out is None:
             out = np.empty(len(labels) * self.samples_per_symbol, np.complex64)
-        # Only a mode that cannot fail lets NumPy write straight into `out`.
-        self._samples.take(labels, 0, out.reshape(-1, self.samples_per_symbol), "wrap")
+        rows = out.reshape(-1, self.samples_per_symbol)
+        # NumPy widens the labels to 64 bits first, so they go in pieces that stay in the cache.
+        for start in range(0, len(labels), _PIECE):
+            piece = slice(start, start + _PIECE)
+            # Only a mode that cannot fail lets NumPy write straight into `out`.
+            self._samples.take(labels[piece], 0, rows[piece], "wrap")
         return out
 
     def decide(self, y: ArrayLike) -> Array:

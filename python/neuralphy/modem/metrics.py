@@ -6,10 +6,10 @@ that was trained for another channel; measure that one with `neuralphy.evaluate`
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, spatial
 
 from neuralphy.arrays import Array, to_bits
 from neuralphy.errors import InputError, finite
@@ -31,7 +31,7 @@ def distance_ratio(modem: Modem) -> float:
     >>> round(distance_ratio(Constellation([1, 1j, -1, -1j])), 6)
     2.0
     """
-    nearest, _ = spatial.KDTree(modem.points).query(modem.points, [2])
+    nearest, _ = _tree(modem.points).query(modem.points, [2])
     return float(nearest.min() ** 2 / modem.energy)
 
 
@@ -66,9 +66,7 @@ def awgn_ser(modem: Modem, snr_db: ArrayLike) -> Array:
     n0 = _noise_powers(modem, snr_db)
     points = modem.points[np.sort(np.unique(modem.points + 0.0, axis=0, return_index=True)[1])]
     sent = _judged_labels(len(points))
-    _, neighbours = spatial.KDTree(points).query(
-        points[sent], range(2, min(len(points), _MOST_POINTS) + 1)
-    )
+    _, neighbours = _tree(points).query(points[sent], range(2, min(len(points), _MOST_POINTS) + 1))
     inverse_reach = []
     for label, others, directions in zip(
         sent, neighbours, quadrature.directions(modem.n, len(sent), _NODES), strict=True
@@ -130,8 +128,10 @@ def snr_at_gmi(modem: Modem, share: float = 0.8) -> float:
 
 def snr_reaching(measure: Callable[[float], float], target: float) -> float:
     """The SNR in dB at which `measure`, monotonic in the SNR, equals `target`."""
+    from scipy.optimize import brentq
+
     try:
-        return optimize.brentq(lambda snr: measure(snr) - target, -40, SNR_LIMIT_DB, xtol=1e-4)
+        return brentq(lambda snr: measure(snr) - target, -40, SNR_LIMIT_DB, xtol=1e-4)
     except ValueError:
         raise InputError(f"no SNR from -40 to {SNR_LIMIT_DB:g} dB reaches {target:g}") from None
 
@@ -145,3 +145,9 @@ def _noise_powers(modem: Modem, snr_db: ArrayLike) -> Array:
 
 def _judged_labels(m: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(m)[:_MOST_POINTS])
+
+
+def _tree(points: Array) -> Any:
+    from scipy.spatial import KDTree  # Not at the top: that would slow each packet block's start.
+
+    return KDTree(points)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import signal, special
+from scipy import special
 
 from neuralphy.arrays import Array
 from neuralphy.link.maths import power
@@ -116,9 +116,11 @@ def _segments(values: Array) -> Array:
 
 def _neighbours(values: Array) -> Array:
     """The fading sum of the other segments, on axis 1. A fit to itself would flatter a segment."""
-    fading = np.array([0, _FORGETTING], np.float32), np.array([1, -_FORGETTING], np.float32)
-    before, after = (signal.lfilter(*fading, values[:, ::step], axis=1) for step in (1, -1))
-    return before + after[:, ::-1]
+    before, after = np.zeros((2, *values.shape), np.result_type(values, np.float32))
+    for at in range(1, values.shape[1]):
+        before[:, at] = _FORGETTING * (before[:, at - 1] + values[:, at - 1])
+        after[:, -1 - at] = _FORGETTING * (after[:, -at] + values[:, -at])
+    return before + after
 
 
 def _solved(gram: Array, sums: Array) -> Array:

@@ -1,23 +1,35 @@
 """The optimiser and the trainable constellation that every way of training a modem shares."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from neuralphy.errors import InputError
 from neuralphy.progress import Progress
 from neuralphy.train.modems.task import Task, paired
 
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.95, "eps": 1e-12, "weight_decay": 0}
+
 
 class Descent:
-    """Adam on modules, each with its own rate, which warms up and then falls to zero."""
+    """Adam on modules, each with its own rate, which warms up and then falls to zero.
+
+    It calls torch's function, since making a `torch.optim.Adam` imports torch's whole compiler.
+    """
 
     def __init__(self, rates: Sequence[tuple[nn.Module, float]], steps: int) -> None:
-        groups = [{"params": list(module.parameters())} for module, _ in rates]
-        self._parameters = [p for group in groups for p in group["params"] if p.requires_grad]
-        self._optimiser = torch.optim.Adam(groups, betas=(0.9, 0.95), eps=1e-12)
-        self._rates = [rate for _, rate in rates]
+        self._groups = [
+            ([p for p in module.parameters() if p.requires_grad], rate) for module, rate in rates
+        ]
+        # Each parameter's two moments, and its count of steps.
+        self._state = {
+            p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device="cpu"))
+            for group, _ in self._groups
+            for p in group
+        }
         self._steps = steps
         self._taken = 0
 
@@ -25,13 +37,20 @@ class Descent:
         if not cost.isfinite():
             raise InputError("the channel gave NaN or infinite samples or gradients in training")
         part = self._taken / self._steps
-        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = rate * min(1, 10 * part + 0.1) * (1 - part)
-        self._optimiser.zero_grad()
+        for p in self._state:
+            p.grad = None
         # A channel may have parameters of its own, which must be left alone.
-        cost.backward(inputs=self._parameters)  # type: ignore[no-untyped-call]
-        self._optimiser.step()
+        cost.backward(inputs=list(self._state))  # type: ignore[no-untyped-call]
+        for group, rate in self._groups:
+            self._move(group, rate * min(1, 10 * part + 0.1) * (1 - part))
         self._taken += 1
+
+    @torch.no_grad()
+    def _move(self, group: list[nn.Parameter], rate: float) -> None:
+        if rows := [(p, p.grad, *self._state[p]) for p in group if p.grad is not None]:
+            values, gradients, means, squares, counts = map(list, zip(*rows, strict=True))
+            state = values, gradients, means, squares, [], counts
+            adam(*state, lr=rate, amsgrad=False, maximize=False, **_ADAM)
 
 
 class Table(nn.Module):

@@ -1,7 +1,7 @@
 """Learning from a recording of frames. The last fifth of them is held out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class RecordedFrames:
         receiver, packets, symbols = Receiver(format, keep_symbols=True, antennas=antennas), [], 0
         for packet in _packets(path, receiver):
             assert packet.labels is not None
-            packets.append(packet)
+            packets.append(_slimmed(packet))
             symbols += len(packet.labels)
             if len(packets) >= MOST_FRAMES or symbols >= MOST_SYMBOLS:
                 break
@@ -156,6 +156,12 @@ class RecordedFrames:
             "held_out_frames_before": len(self.held_out),
             "held_out_frames_after": len(again),
         }
+
+
+def _slimmed(packet: Packet) -> Packet:
+    """Without the largest arrays. Of the response, its two ends show whether it moved."""
+    ends = None if packet.response is None else packet.response[:, [0, -1]]
+    return replace(packet, llrs=None, response=ends)
 
 
 def _packets(path: PathLike, receiver: Receiver) -> Iterator[Packet]:

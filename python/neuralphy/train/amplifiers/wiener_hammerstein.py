@@ -12,6 +12,7 @@ from neuralphy.models.cascade import Branch, Curve
 
 _AFTER = 32  # Taps on either side of the middle one.
 _KNOTS = 28
+_PIECE = 1024
 _MOST_ITERATIONS = 12
 _FLATNESS = 3e-4
 _ELSEWHERE = 0.03  # The weight of the frequencies at which an inverse filter meets no signal.
@@ -79,15 +80,21 @@ class WienerHammerstein:
         mirrored = (along - across)[:, None] / 2 * taps.conj()
         after = Branch(self.after)
         direct, mirrored = (
-            np.array([after(column, None)[used] for column in columns.T.astype(np.complex64)])
+            np.array([after(column.astype(np.complex64), None) for column in columns.T])
             for columns in (direct, mirrored)
         )
-        rows = np.vstack([direct, shifted(bent.astype(np.complex64), _AFTER)[used].T])
-        jacobian = np.ascontiguousarray([rows, 1j * rows])
-        jacobian[0, : len(mirrored)] += mirrored
-        jacobian[1, : len(mirrored)] -= 1j * mirrored
-        real = jacobian.view(np.float32).reshape(2 * len(rows), -1).astype(np.float64)
-        return real @ real.T, real @ error.astype(complex).view(float)
+        delayed, places = shifted(bent.astype(np.complex64), _AFTER), np.flatnonzero(used)
+        size = 2 * (len(direct) + delayed.shape[1])
+        normal, gradient = np.zeros((size, size)), np.zeros(size)
+        for piece in _pieces(len(places)):
+            rows = np.vstack([direct[:, places[piece]], delayed[places[piece]].T])
+            jacobian, turned = np.ascontiguousarray([rows, 1j * rows]), mirrored[:, places[piece]]
+            jacobian[0, : len(turned)] += turned
+            jacobian[1, : len(turned)] -= 1j * turned
+            real = jacobian.view(np.float32).reshape(size, -1).astype(np.float64)
+            normal += real @ real.T
+            gradient += real @ error[piece].astype(complex).view(float)
+        return normal, gradient
 
     def _moved(self, step: Array) -> "WienerHammerstein":
         ends = np.cumsum([len(self.before), len(self.curve.knots)])
@@ -130,10 +137,18 @@ def least_squares(columns: Array, wanted: Array) -> Array:
 
 def ridge_fits(columns: Array, wanted: Array, ridges: Sequence[float]) -> list[Array]:
     """`least_squares`, with each weight penalised by `ridge` times its column's energy."""
-    columns = np.asfortranarray(columns, complex)
-    normal, target = linalg.blas.zherk(1.0, columns, trans=2), (wanted.conj() @ columns).conj()
+    normal, target = np.zeros((columns.shape[1],) * 2, complex), np.zeros(columns.shape[1], complex)
+    for piece in _pieces(len(columns)):
+        part = np.asfortranarray(columns[piece], complex)
+        normal += linalg.blas.zherk(1.0, part, trans=2)
+        target += (wanted[piece].conj() @ part).conj()
     energies = np.diag(np.diag(normal) + 1e-6 * np.diag(normal).mean())
     return [linalg.cho_solve(linalg.cho_factor(normal + r * energies), target) for r in ridges]
+
+
+def _pieces(count: int) -> list[slice]:
+    """Normal equations are summed over these, so that the wide matrices stay in the cache."""
+    return [slice(start, start + _PIECE) for start in range(0, count, _PIECE)]
 
 
 def impulse(half: int) -> Array:

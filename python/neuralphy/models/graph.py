@@ -46,6 +46,7 @@ class Graph:
         weights = {tensor.name for tensor in model.graph.initializer}
         self.inputs = [self._tensor(x) for x in model.graph.input if x.name not in weights]
         self.outputs = [self._tensor(x) for x in model.graph.output]
+        self._output_names = [x.name for x in self.outputs]
         parts = list(onnx_file.within(model))
         self._has_branches = sum(isinstance(part, onnx.GraphProto) for part in parts) > 1
         # An output that is an input, a weight or another output is not written where it is bound.
@@ -70,7 +71,7 @@ class Graph:
         if self._has_branches:
             return self._run_in_time(self._session, feeds)
         try:
-            return self._session.run(None, feeds)
+            return self._run_unchecked(self._output_names, feeds, None)
         except Exception as error:
             raise self._refusal(error) from None
 
@@ -104,6 +105,11 @@ class Graph:
             return runtime.session(
                 self._data, self._threads, bounded=True, optimised=not self._has_branches
             )
+
+    @cached_property
+    def _run_unchecked(self) -> Any:
+        # The session's Python wrapper repeats checks of its C++, in a third of a tiny model's time.
+        return getattr(self._session, "_sess", self._session).run
 
     def _run_in_time(self, session: Any, feeds: Mapping[str, Array]) -> list[Array]:
         options = runtime.run_options()

@@ -109,7 +109,8 @@ class Inference:
     def process(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         """Fill each contiguous output (rows, size) from the inputs (rows, size)."""
         state, smallest, count = self._state, self.fixed_rows or 1, len(inputs[0])
-        if self.has_state and self.batch == smallest and count % smallest == 0:
+        is_small = smallest * sum(out.nbytes for out in outputs) < count * _COPY_BYTES
+        if (self.has_state or is_small) and self.batch == smallest and count % smallest == 0:
             self._process_in_turn(inputs, outputs)
         else:
             self._process_in_batches(inputs, outputs, self.batch)

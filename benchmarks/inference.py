@@ -131,25 +131,28 @@ def block(report: Report) -> None:
 
 
 def pdu_rate(path, numbers):
-    """PDUs a second, from the first that comes out to the last, with all of them waiting."""
+    """PDUs a second, with all of them waiting. Only the first and the last are marked and kept."""
     block, flowgraph = neuralphy.blocks.inference(path, "pdus"), gr.top_block()
-    source, end = pdu.pdu_set(pmt.intern("key"), pmt.PMT_T), blocks.message_debug()
+    mark, count = pmt.intern("mark"), min(4000, (1 << 22) // numbers)
+    source, marked = pdu.pdu_remove(pmt.intern("none")), pdu.pdu_filter(mark, pmt.PMT_T, False)
+    end, data = blocks.message_debug(), pmt.make_f32vector(numbers, 1)
     flowgraph.msg_connect(source, "pdus", block, "in")
-    flowgraph.msg_connect(block, "out", end, "store")
-    message = pmt.cons(pmt.make_dict(), pmt.make_f32vector(numbers, 1))
-    count = min(4000, (1 << 22) // numbers)
-    for _ in range(count):
-        source.to_basic_block()._post(pmt.intern("pdus"), message)
+    flowgraph.msg_connect(block, "out", marked, "pdus")
+    flowgraph.msg_connect(marked, "pdus", end, "store")
+    for index in range(count + 1):
+        metadata = pmt.dict_add(pmt.make_dict(), mark, pmt.from_bool(index in (0, count)))
+        source.to_basic_block()._post(pmt.intern("pdus"), pmt.cons(metadata, data))
+
+    def arrival(number):
+        while end.num_messages() < number:
+            time.sleep(0.001)
+        return time.perf_counter()
+
     flowgraph.start()
-    while not (first := end.num_messages()):
-        time.sleep(0.001)
-    start = time.perf_counter()
-    while end.num_messages() < count:
-        time.sleep(0.001)
-    seconds = time.perf_counter() - start
+    first, last = arrival(1), arrival(2)
     flowgraph.stop()
     flowgraph.wait()
-    return (count - first) / seconds
+    return count / (last - first)
 
 
 def pdus(report: Report) -> None:
@@ -162,7 +165,7 @@ def pdus(report: Report) -> None:
     ]:
         path = exported(module, torch.ones(2, *shape))
         ours, peer = pdu_rate(path, rows * np.prod(shape)), bare_rate(path, shape, [rows]) / rows
-        report.ratio(f"{name}, {rows:,} rows a PDU", ours, peer, "PDUs/s", at_least=0.8)
+        report.ratio(f"{name}, rows a PDU: {rows:,}", ours, peer, "PDUs/s", at_least=0.8)
 
 
 def imported(report: Report) -> None:

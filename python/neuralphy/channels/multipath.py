@@ -89,7 +89,7 @@ class Multipath:
         An offset below zero counts from the lowest, since no path can come early.
         """
         rng = np.random.default_rng(seed)
-        profile = self.profiles[rng.integers(len(self.profiles))]
+        profile = self.profiles[int(rng.integers(len(self.profiles)))]
         low, high = self.spread_ns
         spread = low * (high / low) ** rng.random() * 1e-9 * self.sample_rate
         delay = rng.uniform(*self.offset) - min(self.offset[0], 0)

@@ -121,6 +121,7 @@ class PayloadDecoder:
 
         # With no code, the nearest points are all that a first attempt needs.
         hard = first and not mode.is_coded and type(demapper) is Constellation
+        labels: Array
         if hard and not self._keep_symbols:
             llrs, labels = None, demapper.decide(symbols.reshape(-1)).reshape(count, -1)
             table = to_bits(np.arange(demapper.m), demapper.bits_per_symbol)

@@ -1,7 +1,8 @@
 """Packets in, bursts of samples out."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,9 @@ class Transmitter:
         self.format, self.mode, self.number = format, format.mode, 0
         self.test_pattern = test_pattern
         self._modulator = format.modulator(rolloff, level)
-        self._resolved = functools.lru_cache(maxsize=64)(lambda modem: resolve(modem, "modem"))
+        self._resolved: Callable[[Any], Modem] = functools.lru_cache(maxsize=64)(
+            lambda modem: resolve(modem, "modem")
+        )
         reuse_freed_memory()
         # The first burst loads the codes, which a link's first packet should not wait for.
         self._modulated(self.mode, [b"\0"], np.zeros(1, np.int64))

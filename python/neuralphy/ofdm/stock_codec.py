@@ -101,7 +101,9 @@ class StockCodec(CrcCodec):
             word[rows] ^= flips
         number, length = np.divmod(from_bits(word[:, :24][:, ::-1]), 1 << _FIELD_BITS)
         sound &= is_convincing(llrs, self._masked(word)) & (length > CRC_BYTES)
-        return Headers(length - CRC_BYTES, number, np.where(sound, np.array(self._mode), None), {})
+        return Headers(
+            length - CRC_BYTES, number, np.where(sound, np.array(self._mode), np.array(None)), {}
+        )
 
     def scrambler(self, numbers: Array, length: int) -> Array:
         return self._sequence[:length]

@@ -93,7 +93,7 @@ def _draw_needs(axes: Axes, needed_snr_db: Mapping[str, float]) -> None:
     axes.scatter(values, rows, s=110, c=colours, zorder=3)
     for row, value in zip(rows, values, strict=True):
         axes.annotate(
-            f"{value:.1f} dB", (value, row), (10, 0), textcoords="offset points", va="center"
+            f"{value:.1f} dB", (value, int(row)), (10, 0), textcoords="offset points", va="center"
         )
     axes.set_yticks(rows, names)
     axes.set(xlim=(left, max(values) + 0.7), ylim=(len(names) - 0.5, -0.5))

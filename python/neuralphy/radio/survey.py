@@ -68,12 +68,12 @@ class Survey:
         if not sizes.max() < _ABSURD:
             with np.errstate(invalid="ignore"):
                 valid = sizes < _ABSURD
-            self._invalid += len(parts) - np.count_nonzero(valid)
+            self._invalid += len(parts) - int(np.count_nonzero(valid))
             parts, sizes = np.where(valid, parts, 0), np.where(valid, sizes, 0)
         self._count, self._values = self._count + samples.shape[-1], self._values + len(parts)
         self._energy += float(parts @ parts)
         self._peak = max(self._peak, float(sizes.max()))
-        self._clipped += np.count_nonzero(sizes >= _FULL_SCALE)
+        self._clipped += int(np.count_nonzero(sizes >= _FULL_SCALE))
         blocks = parts[: len(parts) - len(parts) % (2 * _BINS)].view(np.complex64)
         # Every fourth block is enough to show a frame, and keeps a fast radio's pace.
         windowed = blocks.reshape(-1, _BINS)[::4] * np.hanning(_BINS).astype(np.float32)

@@ -237,7 +237,7 @@ def _shaped(values: Array, kind: Kind) -> Array:
 
 def _ends_in_total(values: Array) -> bool:
     above = values[:-1]
-    return np.count_nonzero(above) > 3 and np.allclose(above.sum(axis=0), values[-1], 1e-6, 0)
+    return int(np.count_nonzero(above)) > 3 and np.allclose(above.sum(axis=0), values[-1], 1e-6, 0)
 
 
 def _listed(names: Sequence[object]) -> str:

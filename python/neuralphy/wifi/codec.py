@@ -51,7 +51,7 @@ class WifiCodec(Codec):
         size = from_bits(bits[:, -2:_RATE_BITS:-1])
         sound = (bits.sum(axis=1) % 2 == 0) & (bits[:, _RATE_BITS] == 0) & (size > CRC_BYTES)
         sound &= is_convincing(llrs, _SIGNAL_CODE.encode(bits))
-        modes = np.where(sound, _MODES_BY_FIELD[from_bits(bits[:, :_RATE_BITS])], None)
+        modes = _MODES_BY_FIELD[from_bits(bits[:, :_RATE_BITS]) * sound]  # No rate is 0.
         return Headers(size, np.zeros_like(size), modes, {})
 
     def data_bits(self, mode: Mode, size: Any) -> Any:

@@ -1,8 +1,7 @@
 """Training from an amplifier's measured input and output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 import numpy as np
@@ -11,14 +10,12 @@ from matplotlib.figure import Figure
 from neuralphy import tables
 from neuralphy.arrays import Array
 from neuralphy.cli.common import FILE, columns_of_each, columns_of_each_option
-from neuralphy.cli.radio_options import stacked
+from neuralphy.cli.option_groups import Decorator, stacked
 from neuralphy.errors import InputError
 from neuralphy.files import FORMATS, check_model_path
 from neuralphy.plots import check_picture_path, save_figure
 from neuralphy.radio.recordings import read_recording
 from neuralphy.train.amplifiers.identification import MOST_SAMPLES
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _TABLES = ("a text table", "a NumPy array", "a MATLAB file", "a spreadsheet")
 
@@ -29,7 +26,7 @@ measurement_arguments = stacked(
 )
 
 
-def output_options(default: str) -> Callable[[F], F]:
+def output_options(default: str) -> Decorator:
     return stacked(
         click.option("-o", "--output", type=FILE, default=default, help="The model file."),
         click.option("--picture", type=FILE, show_default="the model's name, as .png"),

@@ -64,7 +64,7 @@ class Acquisition:
     def acquire(self, history: History, proposals: Array) -> Frames:
         """The proposals that hold a preamble."""
         x = history.rows(proposals - self.margin, self.margin + self.ahead)
-        frames = Frames(*x.shape[:2], self._layout.fft_len)
+        frames = Frames(len(x), x.shape[1], self._layout.fft_len)
         # What comes before a frame may be another, and far stronger.
         frames.dc = x[..., self.margin :].mean(axis=2)
         x -= frames.dc[..., None]

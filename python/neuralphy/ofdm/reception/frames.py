@@ -19,7 +19,7 @@ class Frames(Sightings):
         """Of the carrier, in cycles a sample."""
         self.clock = np.zeros(count)
         """By what fraction the frame is longer than it was sent."""
-        self.gain = np.zeros((count, antennas), np.float32)
+        self.gain: Array = np.zeros((count, antennas), np.float32)
         """Brings the preamble to about unit power."""
         self.dc = np.zeros((count, antennas), np.complex64)
         self.has_tone = np.zeros(count, bool)

@@ -90,7 +90,7 @@ def _tones_are_real(chain: Chain, history: History, frames: Frames, frame_map: F
         _measure_preamble(chain, history, frames.replaced(has_tone=flags), frame_map)[1].n0
         for flags in (~frames.has_tone, frames.has_tone)
     )
-    return (cancelled < _TONE_GAIN * plain).any(axis=1)
+    return np.any(cancelled < _TONE_GAIN * plain, axis=1)
 
 
 def _measure_preamble(

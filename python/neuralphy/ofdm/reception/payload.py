@@ -83,7 +83,7 @@ class Payload(Parts):
                     parts.append((members, self._read_moving(members)))
             elif isinstance(part, MovingPayload):
                 fitted, cells = self._fit_still(members, self._frames.has_tone[members])
-                near = (fitted.n0 < _SURELY_MOVING * part.frames.n0[own]).all(axis=1)
+                near = np.all(fitted.n0 < _SURELY_MOVING * part.frames.n0[own], axis=1)
                 parts += self._read_still(members, fitted, cells, near)
         if not parts:
             return None

@@ -38,7 +38,7 @@ class Simulated:
 
     def __call__(self) -> Lesson:
         rng, grid = self._rng, self._grid
-        symbols = 8 * rng.integers(2, TILE_SYMBOLS // 8 + 1)
+        symbols = 8 * int(rng.integers(2, TILE_SYMBOLS // 8 + 1))
         symbols = int(rng.integers(2, 16) if rng.random() < 0.2 else symbols)
         carriers = np.arange(grid.carriers[0], grid.carriers[-1] + 1)
         width = min(len(carriers), TILE_CARRIERS)
@@ -104,9 +104,9 @@ class Recorded:
         columns = columns[rng.integers(max(len(columns) - TILE_CARRIERS, 0) + 1) :][:TILE_CARRIERS]
         parts = []
         for index in rng.choice(np.flatnonzero(self._lengths >= symbols), _TILES):
-            cells, sent, n0 = self._frames[index]
+            cells, sent, noise = self._frames[index]
             rows = slice(first := rng.integers(len(sent) - symbols + 1), first + symbols)
-            parts.append((rng.choice(cells)[rows, columns], sent[rows, columns], n0))
+            parts.append((rng.choice(cells)[rows, columns], sent[rows, columns], noise))
         cells, sent, n0 = map(np.array, zip(*parts, strict=True))
 
         # More noise teaches the SNRs below the recording's own.

@@ -67,6 +67,7 @@ def _decoded(packet: Packet) -> tuple[Array, Array, float]:
     assert packet.cells is not None
     assert packet.known is not None
     assert packet.labels is not None
+    assert packet.places is not None
     sent = packet.known.copy()
     sent.flat[packet.places] = packet.mode.cells(packet.labels[None])[0]
     return packet.cells, sent, packet.cell_n0

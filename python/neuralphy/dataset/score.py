@@ -44,7 +44,7 @@ class Score:
         self.bit_errors += bit_errors(labelled.payload, frame.payload)
         if frame.llrs is not None and labels is not None:
             self.coded_bits += frame.llrs.size
-            self.coded_bit_errors += np.count_nonzero(wrong_signs(frame.llrs, labels))
+            self.coded_bit_errors += int(np.count_nonzero(wrong_signs(frame.llrs, labels)))
             self.symbols += len(labels)
             self.information += frame.llrs.size - float(bits_lost(frame.llrs, labels).sum())
 

@@ -71,7 +71,7 @@ class CodedTrial(Trial):
         llrs = self.modem.llr(*self.channel.receive(self.mode.labels(bits), snr_db, rng))
         decoded = self.mode.code.decode(llrs.reshape(count, -1)[:, : self._n], self.k)
         wrong = np.count_nonzero(decoded != bits, axis=1)
-        return np.count_nonzero(wrong), {"bler": wrong > 0, "ber": wrong / self.k}
+        return int(np.count_nonzero(wrong)), {"bler": wrong > 0, "ber": wrong / self.k}
 
     def identity(self) -> object:
         return (

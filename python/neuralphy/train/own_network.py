@@ -189,7 +189,7 @@ def learning(module: nn.Module, role: type[Role]) -> Iterator[InRole]:
     if not any(weights.requires_grad for weights in module.parameters()):
         raise InputError(f"{_SOURCE} has no parameters to train; import it with from_torch")
     wrapped = InRole(module.float(), list(role.free_axes))
-    with _in_mode(wrapped, training=True), torch.enable_grad():
+    with _in_mode(wrapped, training=True), torch.set_grad_enabled(True):
         yield wrapped
 
 

@@ -49,7 +49,7 @@ class Descent:
     def _move(self, group: list[nn.Parameter], rate: float) -> None:
         if rows := [(p, p.grad, *self._state[p]) for p in group if p.grad is not None]:
             values, gradients, means, squares, counts = map(list, zip(*rows, strict=True))
-            state = values, gradients, means, squares, [], counts
+            state: tuple[Any, ...] = values, gradients, means, squares, [], counts
             adam(*state, lr=rate, amsgrad=False, maximize=False, **_ADAM)
 
 

@@ -36,7 +36,7 @@ class ImportedPredistorter(Predistorter):
         x = np.asarray(samples)
         if x.dtype.kind not in "iufc" or x.ndim not in (1, 2):
             raise InputError(f"samples must be complex (n,) or (rows, n), not {x.dtype} {x.shape}")
-        out = np.empty(np.atleast_2d(x).shape, np.complex64)
+        out: Array = np.empty(np.atleast_2d(x).shape, np.complex64)
         sound = np.nan_to_num(pairs(np.atleast_2d(x)), posinf=0, neginf=0)
         wide = np.pad(sound, ((0, 0), (self.memory, self.memory), (0, 0)))
         for start in range(0, out.shape[1] if out.size else 0, _SAMPLES_A_RUN):

@@ -190,8 +190,9 @@ class Payload(Burst):
         small offset the head cannot tell them apart, so DC that it found is checked again here.
         """
         shapes = np.ones((len(errors), 1, errors.shape[1]), np.complex64)
-        if (found := self.channel.dc.any(axis=1)).any():
-            tone = self._tone(errors.shape[1]) * self._correction * found[:, None]
+        if self.channel.dc.any():
+            found = self.channel.dc.any(axis=1, keepdims=True)
+            tone = self._tone(errors.shape[1]) * self._correction * found
             shapes = np.concatenate([shapes, tone[:, None]], axis=1)
         adjoint = shapes.conj() * self._is_data[:, None]
         sums = adjoint @ errors[..., None]

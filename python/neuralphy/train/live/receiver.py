@@ -209,8 +209,8 @@ class LiveReceiver:
     def _delivery(self, frame: Frame) -> Delivery:
         assert self.announcement
         count, width = self.announcement.count, protocol.label_bits(self._labelled)
-        bits = np.unpackbits(np.frombuffer(frame.payload, np.uint8), count=count * width)
-        bits = bits.reshape(count, width)
+        payload = np.frombuffer(frame.payload, np.uint8)
+        bits = np.unpackbits(payload, count=count * width).reshape(count, width)
         labels = (from_bits(bits) % self._labelled.m).astype(np.uint8)
         lesson = None if self._spoiled else self._lesson
         self.counters["failed"] += frame.status != "delivered"

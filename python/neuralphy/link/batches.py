@@ -42,6 +42,6 @@ def batches(keys: Iterable[Key], samples: Array) -> list[Array]:
 
 
 def slices(count: int, samples_each: int) -> list[slice]:
-    """`count` rows in nearly equal parts of about `BATCH_SAMPLES` each."""
-    parts = min(count, max(1, round(count * samples_each / BATCH_SAMPLES)))
+    """`count` rows in nearly equal parts of about `BATCH_SAMPLES` each, paired for two threads."""
+    parts = min(count, max(1, 2 * round(count * samples_each / (2 * BATCH_SAMPLES) + 0.2)))
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]

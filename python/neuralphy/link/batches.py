@@ -7,7 +7,7 @@ import numpy as np
 
 from neuralphy.arrays import Array
 
-BATCH_SAMPLES = 1 << 18  # More would fall out of the cache; fewer would spend the time in Python.
+BATCH_SAMPLES = 1 << 19  # More would fall out of the cache; fewer would spend the time in Python.
 Key = TypeVar("Key", bound=Hashable)
 
 

@@ -68,7 +68,8 @@ class Receiver:
         """The equalised symbols and the channel of a recent frame, even one that failed its CRC."""
         self.notices: list[str] = []
         """What the user should know: decoders that were set aside, and unsupported headers."""
-        self.demodulator = format.demodulator(self.antennas, estimator, self.stages)
+        with one_thread():  # BLAS's other threads would spin on through the first packets.
+            self.demodulator = format.demodulator(self.antennas, estimator, self.stages)
         self._demappers: dict[Modem, Modem] = {}
         for modem in (format.modem, *([modems] if isinstance(modems, str) else modems)):
             self.hold(modem)

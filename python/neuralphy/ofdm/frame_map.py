@@ -57,18 +57,19 @@ class FrameMap:
         cells = self.payload_layout.cells(symbols - len(self.preamble.words))
         return cells[self._skipped :] + self.preamble.words.size
 
-    def known(self, header: Array, symbols: Array) -> Array:
+    def known(self, header: Array | None, symbols: Array) -> Array:
         """Frames of so many symbols without their payload, and then zeros.
 
-        `header` is (frames, header cells), and the result complex64 (frames, symbols, fft_len).
+        `header` is (frames, header cells) if known. The result is (frames, symbols, fft_len).
         """
         longest, head = int(symbols.max()), self.head_symbols
         pilots = self.payload_layout.pilots(longest - len(self.preamble.words))
-        cells = np.empty((len(header), longest, self.layout.fft_len), np.complex64)
+        cells = np.empty((len(symbols), longest, self.layout.fft_len), np.complex64)
         cells[:] = np.concatenate([self._head, pilots[self.header_symbols :]])
         if symbols.min() < longest:
             cells[np.arange(longest) >= symbols[:, None]] = 0
-        cells.reshape(len(cells), -1)[:, self.header_places] = header
+        if header is not None:
+            cells.reshape(len(cells), -1)[:, self.header_places] = header
         if self.head_gain != 1:
             cells[:, :head] *= np.float32(self.head_gain)
         return cells

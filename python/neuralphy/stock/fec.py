@@ -38,12 +38,15 @@ class ConvolutionalCode:
     def decode(self, llrs: Array) -> Array:
         """LLRs (frames, 2n + 12) to uint8 bits (frames, n)."""
         n = llrs.shape[1] // 2 - (_CONSTRAINT - 1)
-        llrs = np.clip(llrs, -_CERTAIN, _CERTAIN)
+        llrs = _clipped(llrs, _CERTAIN)
         size = np.abs(llrs).sum(axis=1) / np.maximum(np.count_nonzero(llrs, axis=1), 1)
         soft = llrs * (_MEAN_SOFT_BIT / np.maximum(size, 1e-30)).astype(np.float32)[:, None]
-        np.clip(soft, -_LARGEST_SOFT_BIT, _LARGEST_SOFT_BIT, out=soft)
-        soft += 128
-        return _work(self._decoder, n, soft, n)
+        return _work(self._decoder, n, _clipped(soft, _LARGEST_SOFT_BIT) + 128, n)
+
+
+def _clipped(values: Array, limit: float) -> Array:
+    """`np.clip`, which NumPy 1 runs several times slower."""
+    return np.minimum(np.maximum(values, -limit), limit)
 
 
 def _work(coder: Any, frame_bits: int, rows: Array, width: int) -> Array:

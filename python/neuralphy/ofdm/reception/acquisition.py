@@ -45,6 +45,7 @@ class Acquisition:
         is_short = self._lag < layout.fft_len // 2
         self._skipped = self._span - 3 * self._lag if is_short else layout.cp_len
         self._tonal = self._skipped * is_short  # Those repeats look like tones, too.
+        self._lines = 1 + is_short  # So, less strongly, do the repeats of what follows them.
         template = waveform[self._skipped :] / np.linalg.norm(waveform[self._skipped :])
         self._length = len(template)
         is_long = preamble.periodic_words > _MOST_PERIODS and not is_short
@@ -63,13 +64,17 @@ class Acquisition:
 
     def acquire(self, history: History, proposals: Array) -> Frames:
         """The proposals that hold a preamble."""
+        if not self._recent_offset and len(proposals) > 4:
+            self.acquire(history, proposals[:4])
         x = history.rows(proposals - self.margin, self.margin + self.ahead)
         frames = Frames(len(x), x.shape[1], self._layout.fft_len)
         # What comes before a frame may be another, and far stronger.
         frames.dc = x[..., self.margin :].mean(axis=2)
         x -= frames.dc[..., None]
         if self._tones:
-            frames.has_tone = self._tones.cancel_in_preamble(x, self.margin + self._tonal)
+            frames.has_tone = self._tones.cancel_in_preamble(
+                x, self.margin + self._tonal, self._lines
+            )
         frames.gain = (energy(x[..., self.margin :]) / float(self.ahead) + np.float32(TINY)) ** -0.5
         x *= frames.gain[..., None]
         without_spikes(x)

@@ -12,10 +12,10 @@ from neuralphy.link.maths import power
 from neuralphy.link.waveform import Reception
 from neuralphy.ofdm.frame_map import FrameMap, placed
 from neuralphy.ofdm.reception.chain import Chain
-from neuralphy.ofdm.reception.channel import least_squares
+from neuralphy.ofdm.reception.channel import least_squares, over_symbols
 from neuralphy.ofdm.reception.frames import Frames
 
-_SNR_SYMBOLS = 16  # So many give the SNR to 0.15 dB.
+_SNR_CELLS = 600  # So many give the noise to 0.2 dB.
 
 
 class Equalised(Reception):
@@ -69,14 +69,18 @@ class Equalised(Reception):
     ) -> tuple[Frames, Array, Array]:
         """`frames` with the whole frame's noise; its least-squares response; and its energy.
 
-        Only each `step`th symbol need be looked at.
+        The fit is made on each `step`th symbol.
         """
         used = self.chain.layout.used
         sent, doubt = self.beliefs(self.known[rows], mean, variance, step)
         counts = -(-frames.symbols // step)
         fit = least_squares(self.cells[rows, :, ::step], sent, counts, used, doubt)
-        received = (power(fit.ls) * fit.weights)[..., used].sum(axis=2) - fit.n0 * len(used)
-        return frames.replaced(n0=fit.n0), fit.ls, received * (frames.symbols / counts)[:, None]
+        whole = over_symbols(power(self.cells[rows]))[..., used].sum(axis=2)
+        return (
+            frames.replaced(n0=fit.n0),
+            fit.ls,
+            whole - fit.n0 * frames.symbols[:, None] * len(used),
+        )
 
     def describe(
         self, rows: Array, mean: Array, variance: Array | None, in_full: bool
@@ -84,7 +88,8 @@ class Equalised(Reception):
         layout, frame_map = self.chain.layout, self.frame_map
         chosen = rows if len(rows) < len(self.frames) else slice(None)
         frames = self.frames[rows] if len(rows) < len(self.frames) else self.frames
-        step = 1 if in_full else max(int(size_class(self.known.shape[1])) // _SNR_SYMBOLS, 1)
+        enough = max(_SNR_CELLS // len(layout.used), 3)
+        step = 1 if in_full else max(int(size_class(self.known.shape[1])) // enough, 1)
         frames, measured, received = self.measured(chosen, frames, mean, variance, step)
         snrs = (received / frames.n0).mean(axis=1) / frames.symbols / layout.fft_len
         lengths = np.rint(frames.symbols * layout.symbol_len * (1 + frames.clock)).astype(np.int64)

@@ -34,7 +34,7 @@ def read_header(chain: Chain, history: History, frames: Frames, frame_map: Frame
     cells, fit = _measure_preamble(chain, history, frames, frame_map)
     frames.ls, frames.n0 = frames.unsteered(fit.ls), fit.n0
     frames.channel, untracked = chain.estimator.response(fit), cells
-    known = frame_map.known(np.zeros((len(frames), 1)), frames.symbols)
+    known = frame_map.known(None, frames.symbols)
     if frame_map.header_symbols > _STEADY_SYMBOLS:
         drift = chain.drift(frames, frame_map, cells, known)
         cells = cells * drift.correction
@@ -106,7 +106,8 @@ def _measure_preamble(
     if "dc" in chain.stages:
         fit = least_squares(cells[:, :, :count], words, count, layout.used)
         dc = fit_amount(fit, words, of_dc[:, :, :count], frames.dc)
-    cells -= (dc - frames.dc)[..., None, None] * of_dc
+    of_dc *= (dc - frames.dc)[..., None, None]
+    cells -= of_dc
     frames.dc = dc
 
     fit = _refine_offset(layout, frames, cells, words)

@@ -39,11 +39,14 @@ class ToneCanceller:
     def __init__(self, layout: Layout) -> None:
         self._fft_len, self._occupancy = layout.fft_len, len(layout.used) / layout.fft_len
 
-    def cancel_in_preamble(self, x: Array, first: int) -> Array:
-        """Measure on x[..., first:], and subtract in place. Returns the frames that had a tone."""
+    def cancel_in_preamble(self, x: Array, first: int, lines: float = 1) -> Array:
+        """Measure on x[..., first:], and subtract in place. Returns the frames that had a tone.
+
+        A tone must stand out `lines` times as far as usual.
+        """
         flat = x.reshape(-1, x.shape[2])
         counted = np.broadcast_to(np.arange(flat.shape[1]) >= first, flat.shape)
-        rows, tones = strongest_tones(flat, counted, self._occupancy)
+        rows, tones = strongest_tones(flat, counted, self._occupancy / lines)
         flat[rows] -= tones
         return self._frames_of(rows, x)
 

@@ -175,8 +175,15 @@ def _moments(
     matched = channel.conj() * (1 / n0[..., None])
     snrs = (matched * channel).real.sum(axis=1)
     sent = power(mean) if variance is None else power(mean) + variance
-    sums = (cells * mean[:, None].conj()) @ (matched[..., None] * powers[:, :2])
-    return sums.sum(axis=1), sent @ (snrs[..., None] * powers)
+    products = cells * mean[:, None].conj()
+    products *= matched[:, :, None]
+    # One tall product is much quicker than one for each frame.
+    frames, antennas, symbols, width = cells.shape
+    sums = products.reshape(frames * antennas * symbols, width) @ powers[:, :2].astype("c8")
+    weights = (sent * snrs[:, None]).reshape(frames * symbols, width) @ powers
+    return sums.reshape(frames, antennas, symbols, 2).sum(axis=1), weights.reshape(
+        frames, symbols, 3
+    )
 
 
 def _frequencies(values: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from neuralphy.link.codec import NUMBERS
 from neuralphy.link.decoder import PayloadDecoder
 from neuralphy.link.header_reader import read_headers
 from neuralphy.link.history import History
-from neuralphy.link.parallel import in_parallel
+from neuralphy.link.parallel import Result, in_parallel
 from neuralphy.link.results import Counters, Frame, Packet, results_from
 from neuralphy.link.stages import stages_without
 from neuralphy.link.timeline import Timeline
@@ -26,6 +26,7 @@ from neuralphy.models import ModelLike, resolve
 from neuralphy.modem import Constellation, Modem
 
 MAX_ANTENNAS = 8
+_WORTH_A_THREAD = 1 << 16  # Samples in a batch.
 _PIECE = 1 << 20  # A longer input is taken in pieces, which keeps memory flat.
 # A frame inside which this many others begin is not read, so no sample is read more often.
 _MOST_OVERLAPS = 16
@@ -209,7 +210,7 @@ class Receiver:
         read = functools.partial(read_headers, self.format, self.demodulator, modems, self._history)
         while (arrived := self._unread.end <= self._history.end).any():
             ready, self._unread = self._unread[arrived], self._unread[~arrived]
-            for verdicts in in_parallel(read, _batches(ready, weight=2)):
+            for verdicts in _each(read, _batches(ready, weight=2)):
                 self._unread = self._unread.joined(verdicts.longer)
                 readable += verdicts.readable
                 results += verdicts.ended
@@ -243,9 +244,9 @@ class Receiver:
         while (arrived := self._reading.end <= self._history.end).any():
             whole.append(self._reading[arrived & self._reading.whole])
             partial = _batches(self._reading[arrived & ~self._reading.whole])
-            self._reading = self._reading[~arrived].joined(*in_parallel(self._followed, partial))
+            self._reading = self._reading[~arrived].joined(*_each(self._followed, partial))
         ready = _batches(whole[0].joined(*whole[1:])) if whole else []
-        return [result for results in in_parallel(self._read, ready) for result in results]
+        return [result for results in _each(self._read, ready) for result in results]
 
     def _followed(self, frames: Sightings) -> Sightings:
         self.demodulator.follow(self._history, frames, self._header(frames))
@@ -305,6 +306,13 @@ def _batches(frames: Sightings, weight: int = 1) -> list[Sightings]:
     """`weight` says how much more work a sample is than usual."""
     keys = zip(frames.mode.tolist(), frames.group.tolist(), strict=True)
     return [frames[rows] for rows in batches(keys, weight * (frames.end - frames.start))]
+
+
+def _each(function: Callable[[Sightings], Result], parts: list[Sightings]) -> list[Result]:
+    """Small batches spend their time in Python, where a second thread only gets in the way."""
+    if sum(int((part.end - part.start).sum()) for part in parts) < _WORTH_A_THREAD * len(parts):
+        return [function(part) for part in parts]
+    return in_parallel(function, parts)
 
 
 def _given_up(frames: Sightings, status: str, reason: str) -> list[Frame]:

@@ -160,3 +160,11 @@ def test_wherever_the_samples_end_no_frame_is_invented(waveform):
         receiver.flush()
         assert receiver.counters.found <= -(-end // length)
         assert receiver.counters.dropped <= 1
+
+
+def test_setting_a_modem_reads_its_file_again(tmp_path):
+    transmitter, path = Transmitter(FrameFormat(modem="qpsk")), tmp_path / "m.safetensors"
+    for m in 16, 64:
+        qam(m).save(path, force=True)
+        transmitter.modem = path
+        assert transmitter.modem.m == m

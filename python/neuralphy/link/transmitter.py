@@ -59,7 +59,7 @@ class Transmitter:
 
     @modem.setter
     def modem(self, modem: ModelLike) -> None:
-        self.mode = self.mode_for(modem=modem)
+        self.mode = self.mode_for(resolve(modem, "modem"))
 
     @property
     def code(self) -> str:
@@ -70,7 +70,7 @@ class Transmitter:
         self.mode = self.mode_for(code=code)
 
     def mode_for(self, modem: ModelLike | None = None, code: str | None = None) -> Mode:
-        """The present mode with another modem or code, for `bursts`."""
+        """The present mode with another modem or code, for `bursts`. A file is read only once."""
         chosen = self.modem if modem is None else self._resolved(modem)
         return self.format.codec.mode(chosen, self.code if code is None else code)
 

@@ -67,7 +67,6 @@ def test_an_interrupt_leaves_no_partial_file(tmp_path, interrupt):
         stderr=subprocess.PIPE,
         text=True,
         # A background job inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             wait_until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()))

@@ -38,7 +38,7 @@ def test_a_stock_zeromq_sink_is_heard_and_ctrl_c_keeps_the_recording(sent, port)
     with running(flowgraph), subprocess.Popen(receiving, stdout=subprocess.PIPE) as receiver:
         assert receiver.stdout.read(1008) == sent[:1008]
         receiver.send_signal(signal.SIGINT)
-    assert receiver.returncode == 1
+        assert receiver.wait(30) == 1
     assert sigmf.sigmffile.fromfile("b").get_annotations()[0]["core:label"] == "frame 0"
 
 

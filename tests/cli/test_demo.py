@@ -66,7 +66,6 @@ def test_an_interrupt_leaves_no_partial_file(tmp_path, interrupt):
         [sys.executable, "-m", "neuralphy", *arguments],
         stderr=subprocess.PIPE,
         text=True,
-        # A background job inherits an ignored SIGINT.
     ) as process:
         try:
             wait_until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()))

@@ -108,7 +108,9 @@ def test_every_real_frame_is_heard_and_made_again_matches_its_recording(captures
 
 def quantised(x, bits, peak):
     steps = 2 ** (bits - 1)
-    return np.clip(np.rint(x.astype("c8").view("f4") * steps / peak), -steps, steps - 1).view("c8")
+    return np.clip(
+        np.rint(x.astype("c8").view("f4") * steps / float(peak)), -steps, steps - 1
+    ).view("c8")
 
 
 RADIOS = {

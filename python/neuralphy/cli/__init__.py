@@ -12,7 +12,7 @@ from neuralphy.cli.lazy_group import LazyGroup
 from neuralphy.errors import InputError
 
 _SUMMARIES = {
-    "demo": "Train a modem and send a file through it.",
+    "demo": "Train a link through an amplifier, and send a file over it.",
     "design": "Search for the best constellation.",
     "train": "Train a modem, an estimator or a compressor.",
     "import": "Turn your own network into a model file.",

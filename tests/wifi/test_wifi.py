@@ -132,6 +132,16 @@ def test_what_real_radios_do_costs_no_frame(radio):
         assert received(FORMAT, np.pad(samples, (0, 100), "edge")) == packets
 
 
+@pytest.mark.parametrize(("samples", "gain"), [(40, 10), (70, 10), (100, 10), (100, 3), (60, 0)])
+def test_a_gain_control_may_settle_during_the_short_training(samples, gain):
+    packets, frames = psdus(16), []
+    for number, packet in enumerate(packets):
+        frame = burst(packet, wifi.RATES[number % 8]) * 64 / 52**0.5
+        frame[:samples] = quantised(frame[:samples] * gain, 12, 4) / 512
+        frames.append(np.pad(frame, 200))
+    assert received(FORMAT, noisy(np.concatenate(frames), 30)) == packets
+
+
 @pytest.mark.parametrize("dc", [0, 3.55j])
 def test_a_capture_may_begin_just_before_a_frame(dc):
     (packet,) = psdus(1)

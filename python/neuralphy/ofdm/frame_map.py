@@ -22,6 +22,8 @@ class Preamble:
     """The lengths of header that a receiver tries, shortest first."""
     weakest_snr: float = 0.25
     """On a carrier. No weaker frame could be read, so none is looked for."""
+    settling_words: int = 0
+    """The first symbols, during which a radio's gain control may still be settling."""
     header_is_checked: bool = True
     """If not, only the preamble tells a frame from the inside of another."""
 

@@ -28,7 +28,7 @@ def _preamble() -> Preamble:
     # The long field has one prefix of 32 samples, so its first symbol is 16 samples late.
     late = long * np.exp(-2j * np.pi * np.arange(-32, 32) * 16 / 64)
     words = np.array([short, short, late, long], np.complex64)
-    return Preamble(words, 2, 16, (1,), header_is_checked=False)
+    return Preamble(words, 2, 16, (1,), settling_words=2, header_is_checked=False)
 
 
 class FrameFormat(OfdmFormat):

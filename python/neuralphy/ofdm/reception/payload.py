@@ -16,6 +16,7 @@ from neuralphy.ofdm.reception.still import StillPayload, fit_still
 from neuralphy.ofdm.reception.tracking import clock_of
 
 _CLOCK_SYMBOLS = 200  # Over fewer, fading moves the mean delay further than a clock does.
+_UNSETTLED = 1.5  # Times the power of the symbols that follow.
 _SURELY_MOVING = 8  # A still fit that leaves this many times the noise is not worth a reading.
 
 
@@ -45,7 +46,7 @@ class Payload(Parts):
     `stale` marks the frames whose channel was measured under another estimate of a tone.
     """
 
-    ALTERNATIVES = 2
+    ALTERNATIVES = 3
 
     def __init__(
         self,
@@ -68,8 +69,8 @@ class Payload(Parts):
         super().__init__(parts)
 
     def alternative(self, number: int, rows: Array) -> tuple[Array, Reception] | None:
-        """With the other guess at whether the channel moves; then at whether there is a tone."""
-        return (self._other_motion, self._other_tone)[number](rows)
+        """With the other guess at the channel's motion; at a tone; and at a gain control."""
+        return (self._other_motion, self._other_tone, self._after_settling)[number](rows)
 
     def _other_motion(self, rows: Array) -> tuple[Array, Reception] | None:
         """Pilots can miss a slow change, and interference can look like a change."""
@@ -113,6 +114,20 @@ class Payload(Parts):
         frames, known = self._taken(rows)
         frames = frames.replaced(has_tone=~frames.has_tone, moving=np.zeros(len(rows), bool))
         stale = np.ones(len(rows), bool)
+        return rows, Payload(self._chain, self._history, frames, self._frame_map, known, stale)
+
+    def _after_settling(self, rows: Array) -> tuple[Array, Reception] | None:
+        """Leave out the first symbols, if a radio's gain control was still turning them down."""
+        if not (count := self._frame_map.preamble.settling_words):
+            return None
+        frames = self._frames[rows]
+        head = self._history.rows(frames.start, 2 * count * self._chain.layout.symbol_len)
+        first, then = np.moveaxis(head.reshape(*head.shape[:2], 2, -1).var(axis=3), 2, 0)
+        if not len(rows := rows[np.any(first > _UNSETTLED * then, axis=1)]):
+            return None
+        frames, known = self._taken(rows)
+        known, stale = known.copy(), np.ones(len(rows), bool)
+        known[:, :count] = 0
         return rows, Payload(self._chain, self._history, frames, self._frame_map, known, stale)
 
     def _fit_still(self, rows: Array, stale: Array) -> tuple[Frames, Array]:

@@ -19,13 +19,14 @@ def fit_still(
 
     A frame with few pilots keeps the preamble's channel. Another takes that of all its known cells,
     and is marked as `moving` if that does not fit them. `stale` marks the frames whose channel was
-    measured under another estimate of a tone.
+    measured under another estimate of a tone, or on head symbols that `known` now leaves out.
     """
     cells, head = chain.cells(history, frames), frame_map.head_symbols
     if stale.any():
-        frames = frames.replaced(channel=frames.channel.copy())
+        frames = frames.replaced(channel=frames.channel.copy(), n0=frames.n0.copy())
+        cells[:, :, :head] *= known[:, None, :head].any(axis=3, keepdims=True)
         fit = chain.fit_known(cells[stale, :, :head], known[stale, :head])
-        frames.channel[stale] = chain.estimator.response(fit)
+        frames.channel[stale], frames.n0[stale] = chain.estimator.response(fit), fit.n0
     drift = chain.drift(frames, frame_map, cells, known)
     cells *= drift.correction
     frames = drifted(frames, drift)

@@ -32,10 +32,6 @@ class LabelledFrame:
     missed: int = 0
     """How many pattern frames were lost without trace since the one before."""
 
-    @property
-    def has_payload_labels(self) -> bool:
-        return self.labels is not None and self.frame.mode is not None
-
 
 class Labeller:
     """Labels one receiver's frames, and gives them back in order.

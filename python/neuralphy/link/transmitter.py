@@ -10,7 +10,6 @@ from neuralphy.arrays import Array
 from neuralphy.errors import InputError
 from neuralphy.link.batches import batches, groups, size_class
 from neuralphy.link.codec import NUMBERS, Mode
-from neuralphy.link.level import DEFAULT_LEVEL as DEFAULT_LEVEL
 from neuralphy.link.pattern import pattern_payload
 from neuralphy.link.waveform import Format
 from neuralphy.memory import reuse_freed_memory
